@@ -1,0 +1,71 @@
+#include "base/chip.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* Core counts and cache sizes are nominal: they answer queries and decide nothing. */
+const struct chip chips[] = {
+    {"Ascend910B1", CHIP_910B, 24, 48, 192},      {"Ascend910B2", CHIP_910B, 24, 48, 192},
+    {"Ascend910B3", CHIP_910B, 20, 40, 192},      {"Ascend910B4", CHIP_910B, 20, 40, 96},
+    {"Ascend910_9391", CHIP_910_93, 24, 48, 192}, {"Ascend950PR", CHIP_950, 32, 64, 128},
+    {"Ascend950DT", CHIP_950, 32, 64, 128},       {"Ascend910A", CHIP_910A, 32, 32, 32},
+    {"Ascend310P3", CHIP_310P, 8, 7, 16},         {"Ascend310B1", CHIP_310B, 1, 1, 4},
+};
+const size_t chip_count = COUNT_OF(chips);
+
+#define FAMILY(family) (1U << (family))
+
+struct refusal {
+    unsigned families;
+    const char *operator_name; /* null: every operator */
+    dtype_set dtypes;          /* none: the whole operator */
+    const char *evidence;
+};
+
+static const struct refusal refusals[] = {
+    {FAMILY(CHIP_910A) | FAMILY(CHIP_310P), NULL, SET(BF16),
+     "torch_npu offers no bfloat16 on these chips; aclnnCast was seen to refuse it on a 310P3"},
+    {FAMILY(CHIP_310B), "aclnnGelu", 0, "the operator's requirements leave this chip out"},
+};
+
+static bool is_910_93(const char *name)
+{
+    static const char prefix[] = "Ascend910_93";
+    if (strncmp(name, prefix, strlen(prefix)) != 0)
+        return false;
+    const char *model = name + strlen(prefix);
+    return strlen(model) == 2 && isdigit((unsigned char)model[0]) &&
+           isdigit((unsigned char)model[1]);
+}
+
+const struct chip *chip_find(const char *name)
+{
+    for (const struct chip *chip = chips; chip < chips + chip_count; chip++)
+        if (chip->family == CHIP_910_93 ? is_910_93(name) : strcmp(name, chip->name) == 0)
+            return chip;
+    return NULL;
+}
+
+static bool applies(const struct refusal *refusal, const struct chip *chip, const char *name)
+{
+    if (!(refusal->families & FAMILY(chip->family)))
+        return false;
+    return !refusal->operator_name || (name && strcmp(refusal->operator_name, name) == 0);
+}
+
+bool chip_lacks_operator(const struct chip *chip, const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(refusals); i++)
+        if (applies(&refusals[i], chip, name) && !refusals[i].dtypes)
+            return true;
+    return false;
+}
+
+dtype_set chip_refused_dtypes(const struct chip *chip, const char *name)
+{
+    dtype_set refused = 0;
+    for (size_t i = 0; i < COUNT_OF(refusals); i++)
+        if (applies(&refusals[i], chip, name))
+            refused |= refusals[i].dtypes;
+    return refused;
+}

@@ -1,0 +1,39 @@
+/* Handles: the numbers that stand for our objects in the caller's hands.
+ *
+ * A handle holds a kind, a slot and the slot's generation. It is never dereferenced, so a stale,
+ * foreign or invented one is recognised safely. All functions are thread-safe; keeping an object
+ * alive after handle_get is the business of its owner. */
+#pragma once
+
+#include "base/error.h"
+
+enum handle_kind {
+    HANDLE_CONTEXT = 1,
+    HANDLE_STREAM,
+    HANDLE_EVENT,
+    HANDLE_PHYSICAL_MEMORY,
+    HANDLE_TENSOR,
+    HANDLE_SCALAR,
+    HANDLE_INT_ARRAY,
+    HANDLE_FLOAT_ARRAY,
+    HANDLE_BOOL_ARRAY,
+    HANDLE_TENSOR_LIST,
+    HANDLE_SCALAR_LIST,
+    HANDLE_EXECUTOR,
+    HANDLE_KIND_END,
+};
+
+/* Null if the host is out of memory. */
+void *handle_open(enum handle_kind kind, void *object);
+/* Null unless the handle is open and of this kind. */
+void *handle_get(enum handle_kind kind, const void *handle);
+/* Like handle_get, and closes the handle: of two racing callers, one gets the object. */
+void *handle_close(enum handle_kind kind, const void *handle);
+/* Swaps the object behind an open handle. */
+void handle_replace(const void *handle, void *object);
+
+/* Why handle_get gave null, to follow the argument's name: "was already destroyed". */
+const char *handle_problem(enum handle_kind kind, const void *handle);
+/* Fails with that reason. */
+aclError fail_handle(aclError status, const char *argument, enum handle_kind kind,
+                     const void *handle);

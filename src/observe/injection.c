@@ -1,0 +1,86 @@
+#include "observe/injection.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/settings.h"
+
+enum { MAX_INJECTIONS = 16 };
+
+static struct injection {
+    const char *function;
+    int64_t failing_call;
+    _Atomic int64_t calls;
+} injections[MAX_INJECTIONS];
+static int injection_count;
+
+static const char *find_function(const char *name)
+{
+    const char *const *function = fallible_functions;
+    while (*function && strcmp(*function, name) != 0)
+        function++;
+    return *function;
+}
+
+static bool add_injection(char *entry)
+{
+    if (injection_count == MAX_INJECTIONS)
+        return false;
+    struct injection *injection = &injections[injection_count];
+    injection->function = find_function(strsep(&entry, ":"));
+    if (!injection->function || !entry ||
+        !parse_integer(entry, 1, INT64_MAX, &injection->failing_call))
+        return false;
+    injection_count++;
+    return true;
+}
+
+bool injection_load(void)
+{
+    const char *text = setting_text("FOOTHILL_FAIL");
+    if (!text)
+        return false;
+
+    char *list = strdup(text);
+    bool understood = list != NULL;
+    for (char *rest = list; rest && understood;)
+        understood = add_injection(strsep(&rest, ","));
+    free(list);
+    if (!understood)
+        setting_refuse("FOOTHILL_FAIL",
+                       "FUNCTION:N, such as aclrtSetDevice:1, with a function that can fail and N "
+                       "from 1; up to 16 of them may be joined with commas");
+    return understood;
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* The status that the function would most likely fail with on hardware. */
+static aclError plausible_status(const char *function)
+{
+    if (starts_with(function, "aclrtMalloc"))
+        return ACL_ERROR_RT_MEMORY_ALLOCATION;
+    if (starts_with(function, "aclrtCreateStream"))
+        return ACL_ERROR_RT_NO_STREAM_RESOURCE;
+    if (starts_with(function, "aclrtCreateEvent"))
+        return ACL_ERROR_RT_NO_EVENT_RESOURCE;
+    if (starts_with(function, "aclrt"))
+        return ACL_ERROR_RT_INTERNAL_ERROR;
+    return starts_with(function, "aclnn") ? ACLNN_ERR_INNER : ACL_ERROR_INTERNAL_ERROR;
+}
+
+aclError injection_check(const char *function)
+{
+    int64_t failing_call = 0;
+    for (struct injection *it = injections; it < injections + injection_count; it++)
+        if (strcmp(it->function, function) == 0 && ++it->calls == it->failing_call)
+            failing_call = it->failing_call;
+    if (!failing_call)
+        return ACL_SUCCESS;
+    return fail(plausible_status(function), "call %ld fails because FOOTHILL_FAIL asks for it",
+                failing_call);
+}
