@@ -1,0 +1,18 @@
+/* Streams as the program names them: by handle, or null for the current device's default one. */
+#pragma once
+
+#include "runtime/scheduler.h"
+
+/* api_enter, then the scheduler's lock and the stream. On failure the lock is not held. */
+aclError stream_enter(const char *function, aclrtStream handle, struct stream **stream);
+
+/* Queues the task, and owns it from now on, also on failure. A tiny one may run at once. */
+aclError stream_submit(aclrtStream handle, struct task *task, bool tiny);
+/* Runs and destroys the task if that is possible without waiting; otherwise leaves it alone. */
+bool stream_try_run(aclrtStream handle, struct task *task);
+/* Fails as a submission to this handle would. */
+aclError stream_check(aclrtStream handle);
+
+/* With the lock held. */
+aclError stream_report_fault(struct stream *stream);
+aclError wait_status(enum wait_result result);
