@@ -1,0 +1,28 @@
+# libfoothill.so: all code and all state.
+find_package(Threads REQUIRED)
+find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
+set(JANSSON_SONAME libjansson.so.4)
+
+add_library(internal INTERFACE)
+target_link_libraries(internal INTERFACE public_headers Threads::Threads m ${CMAKE_DL_LIBS})
+target_include_directories(internal INTERFACE src)
+target_compile_definitions(internal INTERFACE _GNU_SOURCE)
+target_compile_options(internal INTERFACE -fno-semantic-interposition -fno-plt)
+
+file(GLOB base_sources CONFIGURE_DEPENDS src/base/*.c src/observe/*.c)
+add_library(base OBJECT ${base_sources} ${GENERATED}/fallible_functions.c)
+target_link_libraries(base PUBLIC internal)
+
+file(GLOB core_sources CONFIGURE_DEPENDS src/runtime/*.c src/steps/*.c src/plan/*.c src/ops/*/*.c)
+file(GLOB entry_sources ${GENERATED}/entries/*.c)
+add_library(foothill SHARED ${core_sources} ${entry_sources} src/kernels/dispatch.c)
+target_link_libraries(foothill PRIVATE base)
+target_include_directories(foothill PRIVATE ${JANSSON_INCLUDE_DIR})
+target_compile_definitions(foothill PRIVATE JANSSON_SONAME="${JANSSON_SONAME}")
+# nodelete: our threads outlive a dlclose.
+target_link_options(foothill PRIVATE LINKER:--version-script=${GENERATED}/exports.map,-Bsymbolic,-z,nodelete)
+if(NOT FOOTHILL_SANITIZE)
+    target_link_options(foothill PRIVATE LINKER:--no-undefined)
+endif()
+set_target_properties(foothill PROPERTIES LINK_DEPENDS ${GENERATED}/exports.map
+                      INSTALL_RPATH "$ORIGIN/foothill" BUILD_WITH_INSTALL_RPATH ON)

@@ -1,0 +1,35 @@
+#!/bin/sh
+# Installs the system packages that a step needs, if any is missing: setup.sh build|test
+set -eu
+
+missing=""
+need_command() { command -v "$1" >/dev/null 2>&1 || missing="$missing $2"; }
+need_header() { echo "#include <$1>" | cc -E - >/dev/null 2>&1 || missing="$missing $2"; }
+
+case "$1" in
+build)
+    need_command cc build-essential
+    need_command cmake cmake
+    need_command ninja ninja-build
+    need_command python3 python3
+    need_header jansson.h libjansson-dev
+    ;;
+test)
+    need_command c++ build-essential
+    need_command pkg-config pkg-config
+    need_header cmocka.h libcmocka-dev
+    python3 -c 'import ensurepip' 2>/dev/null || missing="$missing python3-venv"
+    ;;
+esac
+[ -n "$missing" ] || exit 0
+
+if ! command -v apt-get >/dev/null 2>&1; then
+    echo "Install your system's equivalents of these Debian packages, and try again:$missing" >&2
+    exit 1
+fi
+as_root=""
+[ "$(id -u)" = 0 ] || as_root=sudo
+echo "Installing:$missing"
+$as_root apt-get update -qq
+# shellcheck disable=SC2086 # one word for each package
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $missing >/dev/null

@@ -1,0 +1,221 @@
+#include "kernels/tile.h"
+
+#include <stdalign.h>
+
+#include "kernels/convert.h"
+
+enum { QUAD = 16, SHORT_ROW_BYTES = 64 };
+
+/* A copy without conversion, in locals that no store can alias. */
+struct copy {
+    char *to;
+    const char *from;
+    int64_t to_row, to_column;
+    int64_t from_row, from_column;
+    int64_t rows, columns;
+};
+
+static struct copy part_of(struct copy c, int64_t row, int64_t column, int64_t rows,
+                           int64_t columns)
+{
+    c.to += row * c.to_row + column * c.to_column;
+    c.from += row * c.from_row + column * c.from_column;
+    c.rows = rows;
+    c.columns = columns;
+    return c;
+}
+
+INLINE void copy_elements(struct copy c, int size)
+{
+    if (c.columns < 8 && c.rows > c.columns)
+        c = (struct copy){c.to,          c.from,     c.to_column, c.to_row,
+                          c.from_column, c.from_row, c.columns,   c.rows};
+    for (int64_t row = 0; row < c.rows; row++) {
+        char *to = c.to + row * c.to_row;
+        const char *from = c.from + row * c.from_row;
+#pragma GCC unroll 4
+        for (int64_t column = 0; column < c.columns; column++)
+            memmove(to + column * c.to_column, from + column * c.from_column, (size_t)size);
+    }
+}
+
+/* ---- Dense rows ---- */
+
+/* Two moves of a fixed size, which overlap, cover any length up to twice that size. */
+INLINE void copy_rows_by_two_moves(struct copy c, int64_t bytes, int move)
+{
+    for (int64_t row = 0; row < c.rows; row++) {
+        char *to = c.to + row * c.to_row;
+        const char *from = c.from + row * c.from_row;
+        memmove(to, from, (size_t)move);
+        memmove(to + bytes - move, from + bytes - move, (size_t)move);
+    }
+}
+
+static void copy_short_rows(struct copy c, int64_t bytes)
+{
+    if (bytes >= 32)
+        copy_rows_by_two_moves(c, bytes, 32);
+    else if (bytes >= 16)
+        copy_rows_by_two_moves(c, bytes, 16);
+    else if (bytes >= 8)
+        copy_rows_by_two_moves(c, bytes, 8);
+    else if (bytes >= 4)
+        copy_rows_by_two_moves(c, bytes, 4);
+    else if (bytes >= 2)
+        copy_rows_by_two_moves(c, bytes, 2);
+    else
+        copy_rows_by_two_moves(c, bytes, 1);
+}
+
+/* ---- One value for each row ---- */
+
+INLINE vi8 repeated(const char *element, int size)
+{
+    int64_t bits = 0;
+    memcpy(&bits, element, (size_t)min_i64(size, sizeof bits));
+    switch (size) {
+    case 1: return (int8_t)bits + (vi8){0};
+    case 2: return (vi8)((int16_t)bits + (vi16){0});
+    case 4: return (vi8)((int32_t)bits + (vi32){0});
+    case 8: return (vi8)(bits + (vi64){0});
+    default: return vload_quads(element, 0);
+    }
+}
+
+INLINE void fill_rows(struct copy c, int size, bool stream)
+{
+    int64_t bytes = c.columns * size;
+    int64_t row = 0;
+    if (bytes < VBYTES) {
+        /* Where rows abut, a whole vector may spill into those that are still to be written. */
+        int64_t spilling_rows = c.to_row == bytes ? c.rows - VBYTES / bytes : 0;
+        for (; row < spilling_rows; row++)
+            vstore_bytes(c.to + row * bytes, repeated(c.from + row * c.from_row, size));
+        copy_elements(part_of(c, row, 0, c.rows - row, c.columns), size);
+        return;
+    }
+    for (; row < c.rows; row++) {
+        char *to = c.to + row * c.to_row;
+        vi8 value = repeated(c.from + row * c.from_row, size);
+        bool streams = stream && (uintptr_t)to % VBYTES == 0;
+        int64_t at = 0;
+        for (; at + VBYTES <= bytes; at += VBYTES)
+            vstore_or_stream(to + at, value, streams);
+        if (at < bytes)
+            vstore_bytes(to + bytes - VBYTES, value);
+    }
+}
+
+/* ---- Transposition ---- */
+
+/* QUAD / size rows of one vector each: a square of elements in every 16 bytes. */
+INLINE void transpose_block(vi8 *rows, const char *from, int64_t from_column, int size)
+{
+    int count = QUAD / size;
+    UNROLL
+    for (int i = 0; i < count; i++)
+        rows[i] = vload_quads(from + i * from_column, count * from_column);
+    UNROLL
+    for (int round = 1; round < count; round *= 2) {
+        vi8 zipped[QUAD];
+        UNROLL
+        for (int i = 0; i < count; i++)
+            zipped[i] = vzip(size, i % 2, rows[i / 2], rows[i / 2 + count / 2]);
+        UNROLL
+        for (int i = 0; i < count; i++)
+            rows[i] = zipped[i];
+    }
+}
+
+INLINE void transpose(struct copy c, int size)
+{
+    int64_t rows = c.rows - c.rows % (QUAD / size);
+    int64_t columns = c.columns - c.columns % (VBYTES / size);
+    for (int64_t column = 0; column < columns; column += VBYTES / size) {
+        for (int64_t row = 0; row < rows; row += QUAD / size) {
+            vi8 block[QUAD];
+            transpose_block(block, c.from + row * size + column * c.from_column, c.from_column,
+                            size);
+            UNROLL
+            for (int i = 0; i < QUAD / size; i++)
+                vstore_bytes(c.to + (row + i) * c.to_row + column * size, block[i]);
+        }
+    }
+    copy_elements(part_of(c, 0, columns, rows, c.columns - columns), size);
+    copy_elements(part_of(c, rows, 0, c.rows - rows, c.columns), size);
+}
+
+/* ---- Choosing ---- */
+
+INLINE void copy_strided_as(struct copy c, int size, bool stream)
+{
+    if (c.to_column == size && c.from_column == 0)
+        fill_rows(c, size, stream);
+    else if (c.to_column == size && c.from_row == size && size < QUAD)
+        transpose(c, size);
+    else
+        copy_elements(c, size);
+}
+
+static void copy_strided(struct copy c, int64_t size, bool stream)
+{
+    switch (size) {
+    case 1: copy_strided_as(c, 1, stream); break;
+    case 2: copy_strided_as(c, 2, stream); break;
+    case 4: copy_strided_as(c, 4, stream); break;
+    case 8: copy_strided_as(c, 8, stream); break;
+    default: copy_strided_as(c, 16, stream); break;
+    }
+}
+
+static bool has_dense_rows(const struct tile *t)
+{
+    return t->column_stride == dtype_size(t->dtype);
+}
+
+static bool is_dense(const struct tile *t, int64_t rows, int64_t columns)
+{
+    return has_dense_rows(t) && (rows == 1 || t->row_stride == columns * t->column_stride);
+}
+
+static bool has_long_rows(const struct tile *t, int64_t columns)
+{
+    return has_dense_rows(t) && columns * t->column_stride > SHORT_ROW_BYTES;
+}
+
+/* Rearranges on one side, in a dense buffer, and converts on the other. */
+static void move_through_buffer(const struct tile *to, const struct tile *from, int64_t rows,
+                                int64_t columns, bool stream)
+{
+    alignas(CACHE_LINE) char buffer[TILE_BYTES];
+    bool source_is_ready = is_dense(from, rows, columns) || has_long_rows(from, columns);
+    struct tile between = dense_tile(buffer, source_is_ready ? to->dtype : from->dtype, columns);
+    move_tile(&between, from, rows, columns, false);
+    move_tile(to, &between, rows, columns, stream);
+}
+
+void move_tile(const struct tile *to, const struct tile *from, int64_t rows, int64_t columns,
+               bool stream)
+{
+    if (is_dense(to, rows, columns) && is_dense(from, rows, columns)) {
+        convert(to->data, to->dtype, from->data, from->dtype, rows * columns, stream);
+        return;
+    }
+    bool dense_rows = has_dense_rows(to) && has_dense_rows(from);
+    if (dense_rows && (has_long_rows(to, columns) || has_long_rows(from, columns))) {
+        for (int64_t row = 0; row < rows; row++)
+            convert(to->data + row * to->row_stride, to->dtype, from->data + row * from->row_stride,
+                    from->dtype, columns, stream);
+        return;
+    }
+
+    struct copy c = {to->data,         from->data,          to->row_stride, to->column_stride,
+                     from->row_stride, from->column_stride, rows,           columns};
+    if (to->dtype != from->dtype)
+        move_through_buffer(to, from, rows, columns, stream);
+    else if (dense_rows)
+        copy_short_rows(c, columns * to->column_stride);
+    else
+        copy_strided(c, dtype_size(to->dtype), stream);
+}

@@ -1,0 +1,79 @@
+/* AVX2 with FMA and F16C. vec.h says what each function does. */
+#pragma once
+
+#include <immintrin.h>
+
+#define VEC_HAS_FMA 1
+
+INLINE vf32 fma_f32(vf32 a, vf32 b, vf32 c) { return _mm256_fmadd_ps(a, b, c); }
+INLINE vf32 min_f32(vf32 a, vf32 b) { return _mm256_min_ps(a, b); }
+INLINE vf32 max_f32(vf32 a, vf32 b) { return _mm256_max_ps(a, b); }
+INLINE vf32 sqrt_f32(vf32 a) { return _mm256_sqrt_ps(a); }
+INLINE vf32 rint_f32(vf32 a) { return _mm256_round_ps(a, _MM_FROUND_TO_NEAREST_INT); }
+INLINE vf32 floor_f32(vf32 a) { return _mm256_round_ps(a, _MM_FROUND_TO_NEG_INF); }
+INLINE vf32 ceil_f32(vf32 a) { return _mm256_round_ps(a, _MM_FROUND_TO_POS_INF); }
+INLINE vf32 trunc_f32(vf32 a) { return _mm256_round_ps(a, _MM_FROUND_TO_ZERO); }
+
+INLINE vf64 fma_f64(vf64 a, vf64 b, vf64 c) { return _mm256_fmadd_pd(a, b, c); }
+INLINE vf64 min_f64(vf64 a, vf64 b) { return _mm256_min_pd(a, b); }
+INLINE vf64 max_f64(vf64 a, vf64 b) { return _mm256_max_pd(a, b); }
+INLINE vf64 sqrt_f64(vf64 a) { return _mm256_sqrt_pd(a); }
+INLINE vf64 rint_f64(vf64 a) { return _mm256_round_pd(a, _MM_FROUND_TO_NEAREST_INT); }
+INLINE vf64 floor_f64(vf64 a) { return _mm256_round_pd(a, _MM_FROUND_TO_NEG_INF); }
+INLINE vf64 ceil_f64(vf64 a) { return _mm256_round_pd(a, _MM_FROUND_TO_POS_INF); }
+INLINE vf64 trunc_f64(vf64 a) { return _mm256_round_pd(a, _MM_FROUND_TO_ZERO); }
+
+INLINE vf32 vwiden_f16(vhalves a) { return _mm256_cvtph_ps((__m128i)a); }
+INLINE vhalves vnarrow_f16(vf32 a)
+{
+    return (vhalves)_mm256_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT);
+}
+INLINE vu32 vextend_halves(vhalves a) { return (vu32)_mm256_cvtepu16_epi32((__m128i)a); }
+INLINE vu16 vaverage_u16(vu16 a, vu16 b) { return (vu16)_mm256_avg_epu16((__m256i)a, (__m256i)b); }
+INLINE void vstream(void *to, vi8 a) { _mm256_stream_si256(to, (__m256i)a); }
+INLINE void vstream_end(void) { _mm_sfence(); }
+
+INLINE vi8 vblend(vi8 mask, vi8 a, vi8 b)
+{
+    return (vi8)_mm256_blendv_epi8((__m256i)b, (__m256i)a, (__m256i)mask);
+}
+
+INLINE bool any_set(vi8 mask) { return _mm256_movemask_epi8((__m256i)mask) != 0; }
+
+INLINE vi8 vhalve_masks(vi8 a, vi8 b)
+{
+    return (vi8)_mm256_permute4x64_epi64(_mm256_packs_epi16((__m256i)a, (__m256i)b), 0xd8);
+}
+
+INLINE vhalves vtruncate_halves(vu32 a)
+{
+    return (vhalves)_mm_packus_epi32(_mm256_castsi256_si128((__m256i)a),
+                                     _mm256_extracti128_si256((__m256i)a, 1));
+}
+
+INLINE vi8 vjoin_halves(vhalves a, vhalves b)
+{
+    return (vi8)_mm256_set_m128i((__m128i)b, (__m128i)a);
+}
+
+INLINE vu16 vinterleave_u16(vu16 a, vu16 b)
+{
+    return (vu16)_mm256_blend_epi16((__m256i)a, (__m256i)b, 0xaa);
+}
+
+INLINE vi8 vload_quads(const char *from, int64_t stride)
+{
+    return (vi8)_mm256_loadu2_m128i((const void *)(from + stride), (const void *)from);
+}
+
+INLINE vi8 vzip(int size, bool high, vi8 first, vi8 second)
+{
+    __m256i a = (__m256i)first;
+    __m256i b = (__m256i)second;
+    switch (size) {
+    case 1: return (vi8)(high ? _mm256_unpackhi_epi8(a, b) : _mm256_unpacklo_epi8(a, b));
+    case 2: return (vi8)(high ? _mm256_unpackhi_epi16(a, b) : _mm256_unpacklo_epi16(a, b));
+    case 4: return (vi8)(high ? _mm256_unpackhi_epi32(a, b) : _mm256_unpacklo_epi32(a, b));
+    default: return (vi8)(high ? _mm256_unpackhi_epi64(a, b) : _mm256_unpacklo_epi64(a, b));
+    }
+}

@@ -1,0 +1,76 @@
+/* AVX-512 F, BW, DQ and VL. vec.h says what each function does. */
+#pragma once
+
+#include <immintrin.h>
+
+#define VEC_HAS_FMA 1
+
+INLINE vf32 fma_f32(vf32 a, vf32 b, vf32 c) { return _mm512_fmadd_ps(a, b, c); }
+INLINE vf32 min_f32(vf32 a, vf32 b) { return _mm512_min_ps(a, b); }
+INLINE vf32 max_f32(vf32 a, vf32 b) { return _mm512_max_ps(a, b); }
+INLINE vf32 sqrt_f32(vf32 a) { return _mm512_sqrt_ps(a); }
+INLINE vf32 rint_f32(vf32 a) { return _mm512_roundscale_ps(a, _MM_FROUND_TO_NEAREST_INT); }
+INLINE vf32 floor_f32(vf32 a) { return _mm512_roundscale_ps(a, _MM_FROUND_TO_NEG_INF); }
+INLINE vf32 ceil_f32(vf32 a) { return _mm512_roundscale_ps(a, _MM_FROUND_TO_POS_INF); }
+INLINE vf32 trunc_f32(vf32 a) { return _mm512_roundscale_ps(a, _MM_FROUND_TO_ZERO); }
+
+INLINE vf64 fma_f64(vf64 a, vf64 b, vf64 c) { return _mm512_fmadd_pd(a, b, c); }
+INLINE vf64 min_f64(vf64 a, vf64 b) { return _mm512_min_pd(a, b); }
+INLINE vf64 max_f64(vf64 a, vf64 b) { return _mm512_max_pd(a, b); }
+INLINE vf64 sqrt_f64(vf64 a) { return _mm512_sqrt_pd(a); }
+INLINE vf64 rint_f64(vf64 a) { return _mm512_roundscale_pd(a, _MM_FROUND_TO_NEAREST_INT); }
+INLINE vf64 floor_f64(vf64 a) { return _mm512_roundscale_pd(a, _MM_FROUND_TO_NEG_INF); }
+INLINE vf64 ceil_f64(vf64 a) { return _mm512_roundscale_pd(a, _MM_FROUND_TO_POS_INF); }
+INLINE vf64 trunc_f64(vf64 a) { return _mm512_roundscale_pd(a, _MM_FROUND_TO_ZERO); }
+
+INLINE vf32 vwiden_f16(vhalves a) { return _mm512_cvtph_ps((__m256i)a); }
+INLINE vhalves vnarrow_f16(vf32 a)
+{
+    return (vhalves)_mm512_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT);
+}
+INLINE vu32 vextend_halves(vhalves a) { return (vu32)_mm512_cvtepu16_epi32((__m256i)a); }
+INLINE vu16 vaverage_u16(vu16 a, vu16 b) { return (vu16)_mm512_avg_epu16((__m512i)a, (__m512i)b); }
+INLINE void vstream(void *to, vi8 a) { _mm512_stream_si512(to, (__m512i)a); }
+INLINE void vstream_end(void) { _mm_sfence(); }
+
+INLINE vi8 vblend(vi8 mask, vi8 a, vi8 b) { return (mask & a) | (~mask & b); }
+
+INLINE bool any_set(vi8 mask) { return _mm512_movepi8_mask((__m512i)mask) != 0; }
+
+INLINE vi8 vhalve_masks(vi8 a, vi8 b)
+{
+    __m512i packed = _mm512_packs_epi16((__m512i)a, (__m512i)b);
+    return (vi8)_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), packed);
+}
+
+INLINE vhalves vtruncate_halves(vu32 a) { return (vhalves)_mm512_cvtepi32_epi16((__m512i)a); }
+
+INLINE vi8 vjoin_halves(vhalves a, vhalves b)
+{
+    return (vi8)_mm512_inserti64x4(_mm512_castsi256_si512((__m256i)a), (__m256i)b, 1);
+}
+
+INLINE vu16 vinterleave_u16(vu16 a, vu16 b)
+{
+    return (vu16)_mm512_mask_blend_epi16(0xaaaaaaaa, (__m512i)a, (__m512i)b);
+}
+
+INLINE vi8 vload_quads(const char *from, int64_t stride)
+{
+    const char *upper = from + 2 * stride;
+    return vjoin_halves(
+        (vhalves)_mm256_loadu2_m128i((const void *)(from + stride), (const void *)from),
+        (vhalves)_mm256_loadu2_m128i((const void *)(upper + stride), (const void *)upper));
+}
+
+INLINE vi8 vzip(int size, bool high, vi8 first, vi8 second)
+{
+    __m512i a = (__m512i)first;
+    __m512i b = (__m512i)second;
+    switch (size) {
+    case 1: return (vi8)(high ? _mm512_unpackhi_epi8(a, b) : _mm512_unpacklo_epi8(a, b));
+    case 2: return (vi8)(high ? _mm512_unpackhi_epi16(a, b) : _mm512_unpacklo_epi16(a, b));
+    case 4: return (vi8)(high ? _mm512_unpackhi_epi32(a, b) : _mm512_unpacklo_epi32(a, b));
+    default: return (vi8)(high ? _mm512_unpackhi_epi64(a, b) : _mm512_unpacklo_epi64(a, b));
+    }
+}

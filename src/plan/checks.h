@@ -1,0 +1,35 @@
+/* Checks of arguments. Each refuses the plan with a message that shows the values, and returns
+ * plan_ok. A null view is an absent optional argument, and passes. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* "[2, 3]" */
+struct text shape_text(const view *v);
+bool same_shape(const view *a, const view *b);
+
+bool expect_dtype(struct plan *p, const view *v, enum dtype dtype);
+bool expect_dtype_in(struct plan *p, const view *v, dtype_set dtypes);
+bool expect_same_dtype(struct plan *p, const view *v, const view *model);
+/* torch.can_cast from a result's dtype to an output's. */
+bool expect_castable(struct plan *p, enum dtype result, const view *out);
+/* A dtype attribute that must describe an output. */
+bool expect_dtype_attribute(struct plan *p, const char *name, enum dtype dtype, const view *out);
+
+bool expect_rank(struct plan *p, const view *v, int low, int high);
+bool expect_shape(struct plan *p, const view *v, const int64_t *shape, int rank);
+bool expect_same_shape(struct plan *p, const view *v, const view *model);
+/* The same shape and dtype. */
+bool expect_like(struct plan *p, const view *v, const view *model);
+bool expect_broadcasts_to(struct plan *p, const view *v, const view *model);
+
+/* Returns the dimension counted from 0, or 0 after refusing. Rank 0 is taken as rank 1. */
+int expect_dim(struct plan *p, const char *name, int64_t dim, const view *v);
+bool expect_range(struct plan *p, const char *name, int64_t value, int64_t low, int64_t high);
+bool expect_count(struct plan *p, const int_list *list, int count);
+/* A list with at least one member, and none of them null. */
+bool expect_members(struct plan *p, const view_list *list);
+
+/* Returns the index of the text among the choices, or 0 after refusing. */
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+int expect_choice(struct plan *p, const char *name, const char *text, const char *const *choices);

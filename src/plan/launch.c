@@ -1,0 +1,146 @@
+/* Phase two: binds a plan to memory, checks its bounds, and queues its steps. */
+#include <stdlib.h>
+
+#include "kernels/engines.h"
+#include "plan/descriptor.h"
+#include "plan/hazards.h"
+#include "plan/overlap.h"
+#include "plan/plan_internal.h"
+#include "runtime/allocation.h"
+#include "runtime/api.h"
+#include "runtime/stream.h"
+
+/* Below this, handing the work to another thread would take about as long as doing it. */
+enum { TINY_ELEMENTS = 48 * KIB };
+
+struct binding {
+    char *address;
+    struct allocation *block;
+};
+
+/* A snapshot: the caller may destroy or readdress everything once the launch call has returned. */
+struct launch {
+    struct task task;
+    struct plan *plan;
+    struct binding workspace;
+    struct binding arguments[];
+};
+
+static char *address_of(const struct launch *launch, const view *v)
+{
+    if (!v)
+        return NULL;
+    if (v->buffer == BUFFER_CONSTANT)
+        return (char *)&v->value;
+    char *base = v->buffer == BUFFER_WORKSPACE ? launch->workspace.address
+                                               : launch->arguments[v->buffer].address;
+    return base ? base + v->offset : NULL;
+}
+
+static void compute_launch(struct task *task, struct fault *fault)
+{
+    const struct launch *launch = (struct launch *)task;
+    for (const struct step_node *node = launch->plan->steps; node && !fault->status;
+         node = node->next) {
+        struct bound_step bound = {.step = &node->step, .fault = fault};
+        for (int i = 0; i < node->output_count; i++)
+            bound.out[i] = address_of(launch, node->step.out[i]);
+        for (int i = 0; i < node->input_count; i++)
+            bound.in[i] = address_of(launch, node->step.in[i]);
+        engine_run(&bound);
+    }
+    if (fault->status) {
+        struct fault cause = *fault;
+        fault_set(fault, cause.status, "%s: %s", launch->plan->info->name, cause.text);
+    }
+}
+
+static void destroy_launch(struct task *task)
+{
+    struct launch *launch = (struct launch *)task;
+    allocation_release(launch->workspace.block);
+    for (int i = 0; i < launch->plan->buffer_count; i++)
+        allocation_release(launch->arguments[i].block);
+    plan_release(launch->plan);
+    free(launch);
+}
+
+static aclnnStatus bind(struct binding *binding, const char *name, char *address, struct span span)
+{
+    if (!address)
+        return fail(ACLNN_ERR_PARAM_NULLPTR, "%s needs %ld bytes, but its address is null", name,
+                    span.end - span.begin);
+    *binding = (struct binding){address, allocation_acquire(address)};
+    if (!binding->block)
+        return fail(ACLNN_ERR_PARAM_INVALID,
+                    "%s is at %p, which is not device memory: it was freed, or is a host address",
+                    name, (void *)address);
+    if (!allocation_holds(binding->block, address, span.begin, span.end))
+        return fail(ACLNN_ERR_PARAM_INVALID, "%s %s", name,
+                    allocation_overrun(binding->block, address, span.begin, span.end).chars);
+    return ACLNN_SUCCESS;
+}
+
+static aclnnStatus bind_all(struct launch *launch, char *workspace, uint64_t workspace_size)
+{
+    const struct plan *p = launch->plan;
+    aclnnStatus status = p->readdressed ? recheck_hazards(p) : ACLNN_SUCCESS;
+    for (int i = 0; i < p->buffer_count && !status; i++) {
+        const struct buffer *it = &p->buffers[i];
+        if (it->used)
+            status = bind(&launch->arguments[i], it->view->name, it->address, view_span(it->view));
+    }
+    if (status || p->workspace_size == 0)
+        return status;
+    if (workspace_size < (uint64_t)p->workspace_size)
+        return fail(ACLNN_ERR_PARAM_INVALID, "workspaceSize is %lu, but phase one asked for %ld",
+                    workspace_size, p->workspace_size);
+    return bind(&launch->workspace, "workspace", workspace, (struct span){0, p->workspace_size});
+}
+
+/* Takes over one reference to the plan. */
+static aclnnStatus launch_plan(struct plan *p, void *workspace, uint64_t workspace_size,
+                               aclrtStream stream)
+{
+    static const struct task_type type = {.compute = compute_launch, .destroy = destroy_launch};
+    struct launch *launch =
+        malloc(sizeof *launch + (size_t)p->buffer_count * sizeof(struct binding));
+    if (!launch) {
+        plan_release(p);
+        return fail(ACLNN_ERR_INNER, "the host is out of memory");
+    }
+    *launch = (struct launch){.task.type = &type, .plan = p};
+    for (int i = 0; i < p->buffer_count; i++)
+        launch->arguments[i] = (struct binding){0};
+
+    aclnnStatus status = bind_all(launch, workspace, workspace_size);
+    if (!status)
+        return stream_submit(stream, &launch->task, p->elements <= TINY_ELEMENTS);
+    destroy_launch(&launch->task);
+    return status;
+}
+
+/* A reference to the executor's plan: the executor's own, unless it is repeatable. */
+static struct plan *claim(const aclOpExecutor *executor)
+{
+    struct plan *p = handle_get(HANDLE_EXECUTOR, executor);
+    if (!p || !p->repeatable)
+        return handle_close(HANDLE_EXECUTOR, executor);
+    p->references++;
+    return p;
+}
+
+aclnnStatus executor_launch(const struct operator_info *info, void *workspace,
+                            uint64_t workspace_size, aclOpExecutor *executor, aclrtStream stream)
+{
+    aclnnStatus status = api_enter(info->name);
+    struct plan *p = api_is_usable() ? claim(executor) : NULL;
+    if (!p)
+        return status ? status : fail_descriptor("executor", HANDLE_EXECUTOR, executor);
+    if (!status && p->info != info)
+        status = fail(ACLNN_ERR_PARAM_INVALID, "executor was made for %s", p->info->name);
+    if (!status)
+        return launch_plan(p, workspace, workspace_size, stream);
+    plan_release(p);
+    return status;
+}

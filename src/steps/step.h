@@ -1,0 +1,31 @@
+/* Steps: the plain data that plans write and engines run. */
+#pragma once
+
+#include "base/error.h"
+#include "steps/view.h"
+
+enum engine {
+    ENGINE_MAP,
+    ENGINE_COUNT,
+};
+
+enum { MAX_STEP_OUTPUTS = 6, MAX_STEP_INPUTS = 10 };
+
+/* An absent operand is null. No output overlaps an input from another argument, unless in_place
+ * allows the two to be the very same elements. */
+struct step {
+    enum engine engine;
+    int op; /* in the engine's own enum */
+    bool in_place;
+    const view *out[MAX_STEP_OUTPUTS];
+    const view *in[MAX_STEP_INPUTS];
+    const void *attributes; /* the engine's own struct */
+};
+
+/* A step with the address of each view's first element. */
+struct bound_step {
+    const struct step *step;
+    char *out[MAX_STEP_OUTPUTS];
+    const char *in[MAX_STEP_INPUTS];
+    struct fault *fault; /* for failures that depend on data; set it outside parallel loops */
+};

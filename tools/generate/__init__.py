@@ -1,0 +1,1 @@
+"""Writes the boundary of the operator library from the tables in src/ops."""

@@ -1,0 +1,57 @@
+"""What the core exports, and under which of the toolkit's library names."""
+
+import re
+
+from .boundary import NOTICE
+from .table import ROOT, Operator
+
+# Each library's hand-written headers. libopapi has the operators.
+LIBRARY_HEADERS = {
+    "ascendcl": "acl/*.h",
+    "nnopbase": "aclnn/*.h",
+    "opapi": None,
+    "acl_op_compiler": None,
+    "acl_tdt_channel": None,
+    "ge_runner": None,
+    "graph": None,
+    "hccl": None,
+    "hcomm": None,
+}
+PROTOTYPE = re.compile(r"^(?!typedef)((?:const )?\w+ \**)(acl\w+)\(", re.MULTILINE)
+CANNOT_FAIL = {"void ", "const char *", "size_t ", "float ", "aclFloat16 "}
+
+
+def library_functions(operators: list[Operator]) -> dict[str, dict[str, str]]:
+    """For each library, its functions and their return types."""
+    libraries: dict[str, dict[str, str]] = {name: {} for name in LIBRARY_HEADERS}
+    for library, pattern in LIBRARY_HEADERS.items():
+        for header in sorted((ROOT / "include").glob(pattern)) if pattern else []:
+            found = PROTOTYPE.findall(header.read_text(encoding="utf-8"))
+            libraries[library] |= {name: returns for returns, name in found}
+    for operator in operators:
+        for name in f"{operator.name}GetWorkspaceSize", operator.name:
+            libraries["opapi"][name] = "aclnnStatus "
+    return libraries
+
+
+def filter_source(library: str, functions: list[str]) -> str:
+    """The loader takes each symbol from the core instead; a body runs only if that failed."""
+    text = f"{NOTICE}/* lib{library}.so is an ELF filter on libfoothill.so. */\n"
+    text += "typedef int nothing_else;\n"
+    return text + "".join(f"int {name}(void) {{ return 500000; }}\n" for name in functions)
+
+
+def export_files(operators: list[Operator]) -> dict[str, str]:
+    libraries = library_functions(operators)
+    functions = {name: returns for it in libraries.values() for name, returns in it.items()}
+    exported = "".join(f"        {name};\n" for name in functions)
+    fallible = "".join(
+        f'    "{name}",\n' for name, returns in functions.items() if returns not in CANNOT_FAIL
+    )
+    files = {f"filters/{name}.c": filter_source(name, list(it)) for name, it in libraries.items()}
+    files["exports.map"] = f"{{\n    global:\n{exported}    local: *;\n}};\n"
+    files["fallible_functions.c"] = (
+        f'{NOTICE}#include "observe/injection.h"\n\n'
+        f"const char *const fallible_functions[] = {{\n{fallible}    NULL,\n}};\n"
+    )
+    return files
