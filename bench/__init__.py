@@ -1,0 +1,1 @@
+"""Times our operators beside PyTorch's. docs/performance.md gives the method."""

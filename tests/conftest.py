@@ -1,0 +1,28 @@
+import pytest
+import torch
+
+from tests.harness.library import Library, available_isas
+
+# The library's own threads need the cores.
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def libraries():
+    """For each ISA, instances with different thread counts, and with chip refusals lifted."""
+    best, *others = available_isas()
+    counts = {best: (2, 1, 5)} | dict.fromkeys(others, (3,))
+    return {
+        isa: [Library(isa=isa, threads=threads, strict=0) for threads in counts[isa]]
+        for isa in counts
+    }
+
+
+@pytest.fixture(scope="session")
+def library(libraries):
+    return next(iter(libraries.values()))[0]
+
+
+@pytest.fixture(scope="session")
+def each_isa(libraries):
+    return [instances[0] for instances in libraries.values()]

@@ -1,0 +1,84 @@
+"""The registry of operator tests. tests/test_operators.py runs every entry in the same ways."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+
+from .accuracy import CLOSE
+from .call import Out
+from .dtypes import STANDARD, widened
+from .library import INVALID, OPERATORS
+
+ENTRIES = {}
+
+
+@dataclass
+class Refusal:
+    """Changes to an entry's first sample that must be refused, with a pattern for the message."""
+
+    message: str
+    changes: dict
+    status: int = INVALID
+
+
+@dataclass
+class Entry:
+    name: str
+    # Takes the operator's inputs in order; returns its outputs in order, None for one not written.
+    reference: Callable
+    # Takes a samples.Generator and a dtype; yields arguments by name. Outputs may be left out.
+    samples: Callable
+    dtypes: tuple
+    # A check from accuracy.py, or a tuple with one for each output.
+    accuracy: object = CLOSE
+    refusals: tuple = ()
+    # By default, every standard dtype that `dtypes` lacks.
+    refused_dtypes: tuple = None
+    # Whether it asks for no workspace, in any layout, unless its arguments overlap.
+    needs_no_workspace: bool = False
+
+    def __post_init__(self):
+        if self.refused_dtypes is None:
+            self.refused_dtypes = tuple(it for it in STANDARD if it not in self.dtypes)
+
+    @property
+    def parameters(self):
+        return OPERATORS[self.name].parameters
+
+    def evaluate(self, sample, prepare):
+        results = self.reference(
+            *(prepare(sample[it.name]) for it in self.parameters if it.is_input)
+        )
+        results = results if isinstance(results, tuple | list) else (results,)
+        names = [it.name for it in self.parameters if it.is_output]
+        return dict(zip(names, results, strict=True))
+
+    def prepare(self, sample):
+        """The complete arguments, and for each output its check, PyTorch's value and the truth."""
+        natives = self.evaluate(sample, lambda it: it.clone() if torch.is_tensor(it) else it)
+        truths = self.evaluate(sample, widened)
+        checks = (
+            self.accuracy if isinstance(self.accuracy, tuple) else [self.accuracy] * len(natives)
+        )
+
+        arguments, expectations = dict(sample), {}
+        for (name, native), check in zip(natives.items(), checks, strict=True):
+            given = sample.get(name, Out())
+            if given is None or native is None:
+                arguments[name] = sample.get(name)
+                continue
+            shape = tuple(native.shape) if given.shape is None else given.shape
+            dtype = given.dtype or native.dtype
+            if isinstance(given, Out):
+                arguments[name] = Out(dtype, shape)
+            truth = widened(truths[name].to(widened(dtype)) if dtype.is_complex else truths[name])
+            if dtype.is_floating_point and not truth.is_floating_point():
+                truth = truth.real.double() if truth.is_complex() else truth.double()
+            expectations[name] = check, native.to(dtype).reshape(shape), truth.reshape(shape)
+        return arguments, expectations
+
+
+def entry(name, reference, samples, dtypes, **options):
+    assert name not in ENTRIES, f"{name} has two entries"
+    ENTRIES[name] = Entry(name, reference, samples, dtypes, **options)
