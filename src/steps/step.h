@@ -6,6 +6,9 @@
 
 enum engine {
     ENGINE_MAP,
+    ENGINE_ROWS,
+    ENGINE_CHANNELS,
+    ENGINE_REDUCE,
     ENGINE_COUNT,
 };
 

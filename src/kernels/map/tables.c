@@ -15,7 +15,9 @@ extern map_table map_integer_i32 PER_ISA(map_integer_i32);
 extern map_table map_integer_u64 PER_ISA(map_integer_u64);
 extern map_table map_integer_i64 PER_ISA(map_integer_i64);
 extern map_table map_complex_f32 PER_ISA(map_complex_f32);
+extern map_table map_complex_math_f32 PER_ISA(map_complex_math_f32);
 extern map_table map_complex_f64 PER_ISA(map_complex_f64);
+extern map_table map_complex_math_f64 PER_ISA(map_complex_math_f64);
 
 enum { MAX_TABLES = 3 };
 
@@ -30,8 +32,8 @@ static map_kernel *const *const tables[NO_DTYPE][MAX_TABLES] = {
     [I64] = {map_integer_i64},
     [F32] = {map_arith_f32, map_math_f32, map_activation_f32},
     [F64] = {map_arith_f64, map_math_f64, map_activation_f64},
-    [C64] = {map_complex_f32},
-    [C128] = {map_complex_f64},
+    [C64] = {map_complex_f32, map_complex_math_f32},
+    [C128] = {map_complex_f64, map_complex_math_f64},
 };
 
 map_kernel *map_find_kernel(enum map_op op, enum dtype dtype)
