@@ -20,6 +20,18 @@ $(BUILD)/build.ninja:
 build: $(BUILD)/build.ninja
 	@cmake --build $(BUILD)
 
+install: build
+	@cmake --install $(BUILD) --prefix '$(PREFIX)' >/dev/null
+	@echo "Installed. To use it: source '$(PREFIX)/set_env.sh'"
+
+# Level 1 makes the library say which ISA and how many threads it runs on.
+run: build
+	@cmake --install $(BUILD) --prefix $(BUILD)/install >/dev/null
+	@cmake -S examples -B $(BUILD)/examples -G Ninja \
+		-DASCEND_HOME_PATH='$(abspath $(BUILD))/install' >/dev/null
+	@cmake --build $(BUILD)/examples --target gelu -- --quiet
+	@ASCEND_GLOBAL_LOG_LEVEL=$${ASCEND_GLOBAL_LOG_LEVEL:-1} $(BUILD)/examples/gelu
+
 bench: build .venv/.installed
 	@cmake --build $(BUILD) --target timing
 	$(PYTHON) -m bench '$(ROWS)'

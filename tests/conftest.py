@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from tests.harness.library import Library, available_isas
+from tests.harness.library import BUILD, Library, available_isas
+from tests.programs import output_of
 
 # The library's own threads need the cores.
 torch.set_num_threads(1)
@@ -26,3 +27,11 @@ def library(libraries):
 @pytest.fixture(scope="session")
 def each_isa(libraries):
     return [instances[0] for instances in libraries.values()]
+
+
+@pytest.fixture(scope="session")
+def installation(tmp_path_factory):
+    """Installed in one place and then moved, to a path with a space in it."""
+    first = tmp_path_factory.mktemp("installation") / "first"
+    output_of("cmake", "--install", BUILD, "--prefix", first)
+    return first.rename(first.with_name("moved here"))
