@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(Foothill VERSION 0.1.0 LANGUAGES C)
 
 set(FOOTHILL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(FOOTHILL_TESTS "Build the C tests, which need cmocka" OFF)
 option(FOOTHILL_WERROR "Make warnings errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -3,9 +3,11 @@ BUILD ?= build
 PREFIX ?= /usr/local/foothill
 PYTHON := .venv/bin/python
 
+C_FILES = $(wildcard $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '*.h'))
+
 export FOOTHILL_BUILD := $(BUILD)
 
-.PHONY: build run install test test-full clients bench lint format docs clean
+.PHONY: build run install test test-full bench lint format docs clean
 
 $(BUILD)/build.ninja:
 	@scripts/setup.sh build
@@ -14,6 +16,9 @@ $(BUILD)/build.ninja:
 .venv/.installed: requirements-dev.txt
 	@scripts/setup.sh test
 	python3 -m venv .venv
+	@# A plain torch==N is a CUDA build on most machines, so ask for the CPU build first.
+	@$(PYTHON) -m pip install --quiet "$$(grep ^torch== $<)+cpu" 2>/dev/null || echo \
+	    "pip's indexes have no CPU build of PyTorch; taking the large default one (docs/testing.md)"
 	$(PYTHON) -m pip install --quiet -r requirements-dev.txt
 	@touch $@
 
@@ -36,8 +41,17 @@ bench: build .venv/.installed
 	@cmake --build $(BUILD) --target timing
 	$(PYTHON) -m bench '$(ROWS)'
 
+lint: $(BUILD)/build.ninja .venv/.installed
+	@cmake -S . -B $(BUILD) -DFOOTHILL_TESTS=ON >/dev/null
+	@.venv/bin/clang-format --dry-run -Werror $(C_FILES)
+	.venv/bin/ruff check --quiet
+	.venv/bin/ruff format --quiet --check
+	.venv/bin/mypy
+	$(PYTHON) -m tools.lint.layers
+	@$(PYTHON) -m tools.lint.tidy $(BUILD) $(filter-out %.h,$(C_FILES))
+
 format: .venv/.installed
-	@git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' | xargs .venv/bin/clang-format -i
+	@.venv/bin/clang-format -i $(C_FILES)
 	@.venv/bin/ruff check --quiet --select I --fix
 	@.venv/bin/ruff format --quiet
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system packages that a step needs, if any is missing: setup.sh build|test
+# Installs the system packages that a step needs, if any is missing: setup.sh ci|build|test|emulation
 set -eu
 
 missing=""
@@ -7,6 +7,10 @@ need_command() { command -v "$1" >/dev/null 2>&1 || missing="$missing $2"; }
 need_header() { echo "#include <$1>" | cc -E - >/dev/null 2>&1 || missing="$missing $2"; }
 
 case "$1" in
+ci)
+    need_command make make
+    need_command git git
+    ;;
 build)
     need_command cc build-essential
     need_command cmake cmake
@@ -19,6 +23,12 @@ test)
     need_command pkg-config pkg-config
     need_header cmocka.h libcmocka-dev
     python3 -c 'import ensurepip' 2>/dev/null || missing="$missing python3-venv"
+    ;;
+emulation)
+    need_command aarch64-linux-gnu-gcc "gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
+    need_command qemu-aarch64 qemu-user
+    need_command clang clang
+    need_header simde/simde-common.h libsimde-dev
     ;;
 esac
 [ -n "$missing" ] || exit 0

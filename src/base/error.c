@@ -55,11 +55,6 @@ aclError fail_quietly(aclError status, const char *format, ...)
     return status;
 }
 
-aclError fail_null(const char *argument)
-{
-    return fail(ACL_ERROR_INVALID_PARAM, "%s is null", argument);
-}
-
 aclError fail_host_memory(void) { return fail(ACL_ERROR_BAD_ALLOC, "the host is out of memory"); }
 
 const char *error_message(void) { return recent.message; }

@@ -14,9 +14,14 @@ void error_set_subject(const char *function);
 aclError fail(aclError status, const char *format, ...) PRINTF_LIKE(2) __attribute__((cold));
 /* The same at level INFO, for answers that correct programs ask for, such as a timeout. */
 aclError fail_quietly(aclError status, const char *format, ...) PRINTF_LIKE(2);
-/* The runtime's refusal of a null pointer. */
-aclError fail_null(const char *argument);
 aclError fail_host_memory(void);
+
+/* The runtime's refusal of a null pointer. Inline, so that analysers see that it is no success. */
+static inline aclError fail_null(const char *argument)
+{
+    fail(ACL_ERROR_INVALID_PARAM, "%s is null", argument);
+    return ACL_ERROR_INVALID_PARAM;
+}
 
 const char *error_message(void);
 aclError error_last_runtime_status(bool clear);

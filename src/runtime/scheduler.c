@@ -292,6 +292,7 @@ enum wait_result point_wait(struct point point, int64_t deadline)
 static struct stream *first_unfinished(int device, uint64_t ticket)
 {
     struct stream *stream = TAILQ_FIRST(&streams);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a stream leaves the list before it is freed. */
     while (stream && (stream->device != device || stream->oldest > ticket))
         stream = TAILQ_NEXT(stream, in_process);
     return stream;
@@ -299,11 +300,14 @@ static struct stream *first_unfinished(int device, uint64_t ticket)
 
 enum wait_result device_wait(int device, int64_t deadline)
 {
-    struct point point = {.ticket = last_ticket};
-    enum wait_result result = WAIT_REACHED;
-    while (result == WAIT_REACHED && (point.stream = first_unfinished(device, point.ticket)))
-        result = point_wait(point, deadline);
-    return result;
+    for (uint64_t ticket = last_ticket;;) {
+        struct stream *stream = first_unfinished(device, ticket);
+        if (!stream)
+            return WAIT_REACHED;
+        enum wait_result result = point_wait((struct point){stream, ticket}, deadline);
+        if (result != WAIT_REACHED)
+            return result;
+    }
 }
 
 struct stream *device_faulty_stream(int device)

@@ -1,0 +1,48 @@
+"""Runs clang-tidy in parallel, once on each source: python -m tools.lint.tidy BUILD SOURCE..."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+CLANG_TIDY = Path(sys.executable).with_name("clang-tidy")
+GCC_ONLY = ("-fvect-cost-model", "-fno-tree-", "-fschedule-", "-fsched-", "-fno-ipa-", "--param")
+
+
+def write_database(build: Path) -> Path:
+    """Keeps one command for each source: a kernel's first lane type on the generic ISA.
+
+    That ISA's shim includes no intrinsics, which would take longer to parse than the kernel.
+    """
+    commands = json.loads((build / "compile_commands.json").read_text())
+    chosen = {}
+    for entry in sorted(commands, key=lambda it: "ISA_IS_generic" not in it["command"]):
+        arguments = [it for it in shlex.split(entry.pop("command")) if not it.startswith(GCC_ONLY)]
+        if entry["file"] not in chosen:
+            chosen[entry["file"]] = entry | {"arguments": arguments}
+    directory = build / "lint"
+    directory.mkdir(exist_ok=True)
+    (directory / "compile_commands.json").write_text(json.dumps(list(chosen.values())))
+    return directory
+
+
+def is_clean(database: Path, source: str) -> bool:
+    command = [str(CLANG_TIDY), "--quiet", "-p", str(database), source]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        print(result.stdout or result.stderr, end="", flush=True)
+    return result.returncode == 0
+
+
+def main(build: str, *sources: str) -> int:
+    check = partial(is_clean, write_database(Path(build)))
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return int(False in list(pool.map(check, sources)))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
