@@ -13,20 +13,16 @@ const struct chip chips[] = {
 };
 const size_t chip_count = COUNT_OF(chips);
 
-#define FAMILY(family) (1U << (family))
-
-struct refusal {
-    unsigned families;
-    const char *operator_name; /* null: every operator */
-    dtype_set dtypes;          /* none: the whole operator */
-    const char *evidence;
-};
-
 static const struct refusal refusals[] = {
     {FAMILY(CHIP_910A) | FAMILY(CHIP_310P), NULL, SET(BF16),
      "torch_npu offers no bfloat16 on these chips; aclnnCast was seen to refuse it on a 310P3"},
     {FAMILY(CHIP_310B), "aclnnGelu", 0, "the operator's requirements leave this chip out"},
 };
+
+const struct refusal *chip_refusal(size_t index)
+{
+    return index < COUNT_OF(refusals) ? &refusals[index] : NULL;
+}
 
 static bool is_910_93(const char *name)
 {

@@ -20,6 +20,18 @@ struct chip {
 extern const struct chip chips[];
 extern const size_t chip_count;
 
+#define FAMILY(family) (1U << (family))
+
+struct refusal {
+    unsigned families;
+    const char *operator_name; /* null: every operator */
+    dtype_set dtypes;          /* none: the whole operator */
+    const char *evidence;
+};
+
+/* A row of the table of refusals, or null past its end. */
+const struct refusal *chip_refusal(size_t index);
+
 /* Null for an unknown name. Any two digits may follow Ascend910_93. */
 const struct chip *chip_find(const char *name);
 

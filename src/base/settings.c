@@ -153,7 +153,4 @@ void settings_load(void)
     settings.threads =
         read_integer("FOOTHILL_THREADS", 1, MAX_THREADS, (int)min_i64(settings.cores, MAX_THREADS));
     settings.last_level_cache = machine_last_level_cache();
-    log_line(LOG_INFO, "%s on %s, %d threads, %s of last-level cache", settings.soc_name,
-             isa_name(settings.isa), settings.threads,
-             text_of_bytes(settings.last_level_cache).chars);
 }

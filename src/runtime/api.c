@@ -22,6 +22,9 @@ static void after_fork_in_child(void)
 static void start(void)
 {
     settings_load();
+    log_line(LOG_INFO, "%s on %s, %d threads, %s of last-level cache", settings.soc_name,
+             isa_name(settings.isa), settings.threads,
+             text_of_bytes(settings.last_level_cache).chars);
     bool observed = observe_start();
     pthread_atfork(NULL, NULL, after_fork_in_child);
     nothing_to_check = !observed && !settings.problem[0];
