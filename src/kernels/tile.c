@@ -70,19 +70,6 @@ static void copy_short_rows(struct copy c, int64_t bytes)
 
 /* ---- One value for each row ---- */
 
-INLINE vi8 repeated(const char *element, int size)
-{
-    int64_t bits = 0;
-    memcpy(&bits, element, (size_t)min_i64(size, sizeof bits));
-    switch (size) {
-    case 1: return (int8_t)bits + (vi8){0};
-    case 2: return (vi8)((int16_t)bits + (vi16){0});
-    case 4: return (vi8)((int32_t)bits + (vi32){0});
-    case 8: return (vi8)(bits + (vi64){0});
-    default: return vload_quads(element, 0);
-    }
-}
-
 INLINE void fill_rows(struct copy c, int size, bool stream)
 {
     int64_t bytes = c.columns * size;
@@ -91,13 +78,13 @@ INLINE void fill_rows(struct copy c, int size, bool stream)
         /* Where rows abut, a whole vector may spill into those that are still to be written. */
         int64_t spilling_rows = c.to_row == bytes ? c.rows - VBYTES / bytes : 0;
         for (; row < spilling_rows; row++)
-            vstore_bytes(c.to + row * bytes, repeated(c.from + row * c.from_row, size));
+            vstore_bytes(c.to + row * bytes, vrepeat(c.from + row * c.from_row, size));
         copy_elements(part_of(c, row, 0, c.rows - row, c.columns), size);
         return;
     }
     for (; row < c.rows; row++) {
         char *to = c.to + row * c.to_row;
-        vi8 value = repeated(c.from + row * c.from_row, size);
+        vi8 value = vrepeat(c.from + row * c.from_row, size);
         bool streams = stream && (uintptr_t)to % VBYTES == 0;
         int64_t at = 0;
         for (; at + VBYTES <= bytes; at += VBYTES)

@@ -55,6 +55,7 @@ INLINE vf64 splat_f64(double value) { return value - (vf64){0}; }
  *   vany(mask)
  *   vhalve_masks(a, b)     the lanes of both masks in order, at half their width
  *   vwiden_f16, vnarrow_f16, vextend_halves, vtruncate_halves, vjoin_halves
+ *   vextend_bytes(p, size) bytes from memory, each zero-extended to a lane of 2, 4 or 8
  *   vaverage_u16(a, b)     (a + b + 1) / 2, without overflow
  *   vinterleave_u16(a, b)  a's even 16-bit lanes and b's odd ones
  *   vstream, vstream_end   an aligned store past the caches; the fence after a run of them
@@ -115,6 +116,20 @@ INLINE vi8 vload_bytes(const void *from)
 }
 
 INLINE void vstore_bytes(void *to, vi8 bytes) { memcpy(to, &bytes, sizeof bytes); }
+
+/* One element of `size` bytes, in every lane. */
+INLINE vi8 vrepeat(const char *element, int size)
+{
+    int64_t bits = 0;
+    memcpy(&bits, element, (size_t)min_i64(size, sizeof bits));
+    switch (size) {
+    case 1: return (int8_t)bits + (vi8){0};
+    case 2: return (vi8)((int16_t)bits + (vi16){0});
+    case 4: return (vi8)((int32_t)bits + (vi32){0});
+    case 8: return (vi8)(bits + (vi64){0});
+    default: return vload_quads(element, 0);
+    }
+}
 
 INLINE void vstore_or_stream(void *to, vi8 bytes, bool stream)
 {

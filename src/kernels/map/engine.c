@@ -21,7 +21,8 @@ struct operand {
     char *data;
     enum dtype dtype;
     enum dtype kernel_dtype;
-    bool single; /* one value for the whole step, held in `value` */
+    enum dtype single_dtype; /* in which the kernel takes one value for a whole row */
+    bool single;             /* one value for the whole step, held in `value` */
     alignas(MAX_ELEMENT) char value[MAX_ELEMENT];
 };
 
@@ -71,11 +72,6 @@ static bool rows_are_usable(const struct map_job *job, int i)
            job->nest.strides[i][0] == dtype_size(operand->dtype);
 }
 
-static enum dtype single_dtype(const struct operand *operand)
-{
-    return map_scalar_dtype(operand->kernel_dtype);
-}
-
 static char *stage_input(const struct map_job *job, struct stage *stage, int i,
                          const struct tile *from, int64_t rows, int64_t columns)
 {
@@ -97,16 +93,16 @@ static struct map_input stage_column(const struct map_job *job, struct stage *st
                                      const struct tile *from, int64_t rows)
 {
     const struct operand *operand = &job->operands[i];
-    if (operand->dtype == operand->kernel_dtype && operand->dtype == single_dtype(operand))
+    if (operand->dtype == operand->kernel_dtype && operand->dtype == operand->single_dtype)
         return (struct map_input){from->data, from->row_stride, true};
 
     struct tile as_row = {from->data, from->dtype, 0, from->row_stride};
     char *values = stage_input(job, stage, i, &as_row, 1, rows);
-    if (single_dtype(operand) != operand->kernel_dtype) {
+    if (operand->single_dtype != operand->kernel_dtype) {
         convert(values + TILE_BYTES / 2, F32, values, operand->kernel_dtype, rows, false);
         values += TILE_BYTES / 2;
     }
-    return (struct map_input){values, dtype_size(single_dtype(operand)), true};
+    return (struct map_input){values, dtype_size(operand->single_dtype), true};
 }
 
 static struct map_input input_by_rows(const struct map_job *job, struct stage *stage,
@@ -306,16 +302,17 @@ static bool exceeds_cache(const struct map_job *job, const struct step *step)
 
 /* ---- Reading the step ---- */
 
-static void read_scalar(const struct map_job *job, char *to, const char *from,
-                        enum dtype from_dtype, bool wide)
+static void read_single(struct operand *operand, bool wide)
 {
-    if (wide || !dtype_in(job->dtype, HALVES)) {
-        convert(to, map_scalar_dtype(job->dtype), from, from_dtype, 1, false);
-        return;
-    }
+    const void *from = operand->data;
+    enum dtype dtype = operand->dtype;
     uint16_t half;
-    convert(&half, job->dtype, from, from_dtype, 1, false);
-    convert(to, F32, &half, job->dtype, 1, false);
+    if (!wide && operand->single_dtype != operand->kernel_dtype) {
+        convert(&half, operand->kernel_dtype, from, dtype, 1, false);
+        from = &half;
+        dtype = operand->kernel_dtype;
+    }
+    convert(operand->value, operand->single_dtype, from, dtype, 1, false);
 }
 
 static bool is_single(const struct nest *nest, int i)
@@ -326,30 +323,32 @@ static bool is_single(const struct nest *nest, int i)
     return true;
 }
 
+static struct operand input_of(const struct map_job *job, const struct bound_step *bound, int i)
+{
+    enum map_op op = bound->step->op;
+    enum dtype dtype = i == 0 && map_traits[op].flags & MAP_SELECTS ? BOOL : job->dtype;
+    struct operand input = {(char *)bound->in[i], bound->step->in[i]->dtype, dtype,
+                            map_scalar_dtype(op, dtype),
+                            .single = i >= map_traits[op].inputs || is_single(&job->nest, i + 1)};
+    if (input.single)
+        read_single(&input, map_traits[op].flags & MAP_WIDE_SCALARS);
+    return input;
+}
+
 static void read_operands(struct map_job *job, const struct bound_step *bound)
 {
     const struct step *step = bound->step;
-    const struct map_traits *traits = &map_traits[step->op];
-    bool wide = traits->flags & MAP_WIDE_SCALARS;
     job->operands[OUT] = (struct operand){bound->out[0], step->out[0]->dtype,
                                           .kernel_dtype = map_result_dtype(step->op, job->dtype)};
-    for (int i = 0; i < traits->inputs; i++) {
-        struct operand *operand = &job->operands[i + 1];
-        bool is_condition = i == 0 && traits->flags & MAP_SELECTS;
-        *operand = (struct operand){(char *)bound->in[i], step->in[i]->dtype,
-                                    is_condition ? BOOL : job->dtype,
-                                    .single = is_single(&job->nest, i + 1)};
-        if (operand->single && (is_condition || !job->kernel))
-            convert(operand->value, operand->kernel_dtype, operand->data, operand->dtype, 1, false);
-        else if (operand->single)
-            read_scalar(job, operand->value, operand->data, operand->dtype, wide);
-    }
+    int inputs = map_traits[step->op].inputs;
+    for (int i = 0; i < inputs; i++)
+        job->operands[i + 1] = input_of(job, bound, i);
 
     memset(job->parameters, 0, sizeof job->parameters);
-    char *parameter = job->parameters;
-    for (int i = traits->inputs; step->in[i]; i++) {
-        read_scalar(job, parameter, bound->in[i], step->in[i]->dtype, wide);
-        parameter += dtype_size(map_scalar_dtype(job->dtype));
+    for (int i = 0; step->in[inputs + i]; i++) {
+        struct operand parameter = input_of(job, bound, inputs + i);
+        memcpy(job->parameters + i * dtype_size(parameter.single_dtype), parameter.value,
+               MAX_ELEMENT);
     }
 }
 
@@ -365,7 +364,7 @@ void map_engine(const struct bound_step *bound)
                   dtype_name(job.dtype));
         return;
     }
-    job.block = MAP_BLOCK_VECTORS * VBYTES / dtype_size(map_scalar_dtype(job.dtype));
+    job.block = MAP_BLOCK_VECTORS * VBYTES / dtype_size(map_scalar_dtype(step->op, job.dtype));
     const view *views[MAX_OPERANDS] = {step->out[0], step->in[0], step->in[1], step->in[2]};
     nest_init(&job.nest, views, 1 + traits->inputs);
     read_operands(&job, bound);

@@ -1,4 +1,209 @@
+/* Arithmetic, comparisons and bits of integers. Overflow wraps around, and nothing traps. */
 /* Lanes: u8 i8 u16 i16 u32 i32 u64 i64 */
-#include "kernels/map/kernel.h"
+#include "kernels/map/integer_loop.h"
 
-map_table map_integer PER_LANE(map_integer) = {0};
+typedef struct integer_lanes lanes;
+
+INLINE vint choose(vint mask, vint a, vint b) { return (vint)vblend((vi8)mask, (vi8)a, (vi8)b); }
+INLINE vint is_negative(vint a) { return INTEGER_IS_SIGNED ? (vint)(a < (vint){0}) : (vint){0}; }
+INLINE vint larger(vint a, vint b) { return choose((vint)(a > b), a, b); }
+INLINE vint smaller(vint a, vint b) { return choose((vint)(a < b), a, b); }
+INLINE vint absolute(vint a) { return (a ^ is_negative(a)) - is_negative(a); }
+
+INLINE vint add(lanes x) { return x.a + x.b; }
+INLINE vint add_scaled(lanes x) { return x.a + x.p[0] * x.b; }
+INLINE vint add_relu(lanes x) { return add_scaled(x) & ~is_negative(add_scaled(x)); }
+INLINE vint sub(lanes x) { return x.a - x.b; }
+INLINE vint mul(lanes x) { return x.a * x.b; }
+INLINE vint addcmul(lanes x) { return x.a + x.p[0] * x.b * x.c; }
+INLINE vint neg(lanes x) { return -x.a; }
+INLINE vint magnitude(lanes x) { return absolute(x.a); }
+INLINE vint sign(lanes x) { return is_negative(x.a) | ((vint)(x.a != 0) & 1); }
+
+/* ---- Division. By zero, quotient and remainder are 0. ---- */
+
+/* Floats divide exactly enough for integers of half their width, and do so in vectors. */
+static vint quotient(vint a, vint b)
+{
+    /* Dividing by -1 is negating, which wraps where the division would trap. */
+    vint negates = is_negative(b) & (vint)(b + 1 == 0);
+    vint divisor = choose((vint)(b == 0) | negates, (vint){0} + 1, b);
+    vint result;
+    for (int lane = 0; lane < INTEGER_LANES; lane++) {
+        if (INTEGER_BITS <= 16)
+            result[lane] = (integer)(int32_t)((float)a[lane] / (float)divisor[lane]);
+        else if (INTEGER_BITS == 32)
+            result[lane] = (integer)((double)a[lane] / (double)divisor[lane]);
+        else
+            result[lane] = (integer)(a[lane] / divisor[lane]);
+    }
+    return ((result ^ negates) - negates) & (vint)(b != 0);
+}
+
+INLINE vint rest_of(vint a, vint b, vint times) { return (a - times * b) & (vint)(b != 0); }
+INLINE vint has_wrong_sign(vint rest, vint divisor)
+{
+    return (vint)(rest != 0) & is_negative(rest ^ divisor);
+}
+
+INLINE vint div_trunc(lanes x) { return quotient(x.a, x.b); }
+INLINE vint truncated_remainder(lanes x) { return rest_of(x.a, x.b, quotient(x.a, x.b)); }
+
+INLINE vint div_floor(lanes x)
+{
+    vint times = quotient(x.a, x.b);
+    return times + has_wrong_sign(rest_of(x.a, x.b, times), x.b);
+}
+
+INLINE vint floored_remainder(lanes x)
+{
+    vint rest = truncated_remainder(x);
+    return rest + (has_wrong_sign(rest, x.b) & x.b);
+}
+
+/* Stein's algorithm, which needs no division. */
+static uint64_t gcd_of(uint64_t a, uint64_t b)
+{
+    if (a == 0 || b == 0)
+        return a | b;
+    int twos = __builtin_ctzll(a | b);
+    a >>= __builtin_ctzll(a);
+    b >>= __builtin_ctzll(b);
+    while (a != b) {
+        int zeros = __builtin_ctzll(a - b);
+        uint64_t least = a < b ? a : b;
+        a = (a + b - 2 * least) >> zeros;
+        b = least;
+    }
+    return a << twos;
+}
+
+INLINE vint gcd(lanes x)
+{
+    const uint64_t own_bits = UINT64_MAX >> (64 - INTEGER_BITS);
+    vint a = absolute(x.a);
+    vint b = absolute(x.b);
+    for (int lane = 0; lane < INTEGER_LANES; lane++)
+        a[lane] = (integer)gcd_of((uint64_t)a[lane] & own_bits, (uint64_t)b[lane] & own_bits);
+    return a;
+}
+
+/* A negative power is 0, except of 1 and -1, for which only the exponent's parity counts. */
+INLINE vint power(lanes x)
+{
+    vint reciprocal = is_negative(x.b);
+    vint base = x.a;
+    vint result = (vint){0} + 1;
+    for (vint rest = choose(reciprocal, x.b & 1, x.b); vany(rest != 0); rest >>= 1) {
+        result = choose((vint)((rest & 1) != 0), result * base, result);
+        base *= base;
+    }
+    return result & (~reciprocal | (vint)(absolute(x.a) == 1));
+}
+
+/* ---- Selections, predicates and bits ---- */
+
+INLINE vint maximum(lanes x) { return larger(x.a, x.b); }
+INLINE vint minimum(lanes x) { return smaller(x.a, x.b); }
+INLINE vint clamp(lanes x) { return smaller(larger(x.a, x.b), x.c); }
+INLINE vint threshold(lanes x) { return choose((vint)(x.a > x.p[0]), x.a, x.p[1]); }
+INLINE vint threshold_backward(lanes x) { return (vint)(x.b > x.p[0]) & x.a; }
+INLINE vint heaviside(lanes x) { return choose((vint)(x.a == 0), x.b, ~is_negative(x.a) & 1); }
+
+INLINE vint equal(lanes x) { return (vint)(x.a == x.b); }
+INLINE vint not_equal(lanes x) { return (vint)(x.a != x.b); }
+INLINE vint less(lanes x) { return (vint)(x.a < x.b); }
+INLINE vint less_equal(lanes x) { return (vint)(x.a <= x.b); }
+INLINE vint sign_bit(lanes x) { return is_negative(x.a); }
+INLINE vint logical_and(lanes x) { return (vint)((x.a != 0) & (x.b != 0)); }
+INLINE vint logical_or(lanes x) { return (vint)((x.a | x.b) != 0); }
+INLINE vint logical_xor(lanes x) { return (vint)((x.a == 0) ^ (x.b == 0)); }
+
+INLINE vint bits_and(lanes x) { return x.a & x.b; }
+INLINE vint bits_or(lanes x) { return x.a | x.b; }
+INLINE vint bits_xor(lanes x) { return x.a ^ x.b; }
+
+/* A count that is negative or too large shifts everything out. */
+INLINE vint count_fits(vint count) { return (vint)((count & (integer)-INTEGER_BITS) == 0); }
+
+INLINE vint shift_left(lanes x) { return (x.a << (x.b & (INTEGER_BITS - 1))) & count_fits(x.b); }
+
+INLINE vint shift_right(lanes x)
+{
+    return choose(count_fits(x.b), x.a >> (x.b & (INTEGER_BITS - 1)), is_negative(x.a));
+}
+
+static void add_rows(const struct map_rows *r) { map_integers(r, 2, add); }
+static void add_scaled_rows(const struct map_rows *r) { map_integers(r, 2, add_scaled); }
+static void add_relu_rows(const struct map_rows *r) { map_integers(r, 2, add_relu); }
+static void sub_rows(const struct map_rows *r) { map_integers(r, 2, sub); }
+static void mul_rows(const struct map_rows *r) { map_integers(r, 2, mul); }
+static void div_trunc_rows(const struct map_rows *r) { map_integers(r, 2, div_trunc); }
+static void div_floor_rows(const struct map_rows *r) { map_integers(r, 2, div_floor); }
+static void fmod_rows(const struct map_rows *r) { map_integers(r, 2, truncated_remainder); }
+static void remainder_rows(const struct map_rows *r) { map_integers(r, 2, floored_remainder); }
+static void gcd_rows(const struct map_rows *r) { map_integers(r, 2, gcd); }
+static void pow_rows(const struct map_rows *r) { map_integers(r, 2, power); }
+static void addcmul_rows(const struct map_rows *r) { map_integers(r, 3, addcmul); }
+static void neg_rows(const struct map_rows *r) { map_integers(r, 1, neg); }
+static void abs_rows(const struct map_rows *r) { map_integers(r, 1, magnitude); }
+static void sign_rows(const struct map_rows *r) { map_integers(r, 1, sign); }
+static void maximum_rows(const struct map_rows *r) { map_integers(r, 2, maximum); }
+static void minimum_rows(const struct map_rows *r) { map_integers(r, 2, minimum); }
+static void clamp_rows(const struct map_rows *r) { map_integers(r, 3, clamp); }
+static void threshold_rows(const struct map_rows *r) { map_integers(r, 1, threshold); }
+static void threshold_backward_rows(const struct map_rows *r)
+{
+    map_integers(r, 2, threshold_backward);
+}
+static void heaviside_rows(const struct map_rows *r) { map_integers(r, 2, heaviside); }
+static void equal_rows(const struct map_rows *r) { test_integers(r, 2, equal); }
+static void not_equal_rows(const struct map_rows *r) { test_integers(r, 2, not_equal); }
+static void less_rows(const struct map_rows *r) { test_integers(r, 2, less); }
+static void less_equal_rows(const struct map_rows *r) { test_integers(r, 2, less_equal); }
+static void signbit_rows(const struct map_rows *r) { test_integers(r, 1, sign_bit); }
+static void logical_and_rows(const struct map_rows *r) { test_integers(r, 2, logical_and); }
+static void logical_or_rows(const struct map_rows *r) { test_integers(r, 2, logical_or); }
+static void logical_xor_rows(const struct map_rows *r) { test_integers(r, 2, logical_xor); }
+static void and_rows(const struct map_rows *r) { map_integers(r, 2, bits_and); }
+static void or_rows(const struct map_rows *r) { map_integers(r, 2, bits_or); }
+static void xor_rows(const struct map_rows *r) { map_integers(r, 2, bits_xor); }
+static void shift_left_rows(const struct map_rows *r) { map_integers(r, 2, shift_left); }
+static void shift_right_rows(const struct map_rows *r) { map_integers(r, 2, shift_right); }
+
+map_table map_integer PER_LANE(map_integer) = {
+    [MAP_ADD] = add_rows,
+    [MAP_ADD_SCALED] = add_scaled_rows,
+    [MAP_ADD_RELU] = add_relu_rows,
+    [MAP_SUB] = sub_rows,
+    [MAP_MUL] = mul_rows,
+    [MAP_DIV_TRUNC] = div_trunc_rows,
+    [MAP_DIV_FLOOR] = div_floor_rows,
+    [MAP_FMOD] = fmod_rows,
+    [MAP_REMAINDER] = remainder_rows,
+    [MAP_GCD] = gcd_rows,
+    [MAP_POW] = pow_rows,
+    [MAP_ADDCMUL] = addcmul_rows,
+    [MAP_NEG] = neg_rows,
+    [MAP_ABS] = abs_rows,
+    [MAP_SIGN] = sign_rows,
+    [MAP_MAXIMUM] = maximum_rows,
+    [MAP_MINIMUM] = minimum_rows,
+    [MAP_CLAMP] = clamp_rows,
+    [MAP_THRESHOLD] = threshold_rows,
+    [MAP_THRESHOLD_BACKWARD] = threshold_backward_rows,
+    [MAP_HEAVISIDE] = heaviside_rows,
+    [MAP_EQUAL] = equal_rows,
+    [MAP_NOT_EQUAL] = not_equal_rows,
+    [MAP_LESS] = less_rows,
+    [MAP_LESS_EQUAL] = less_equal_rows,
+    [MAP_SIGNBIT] = signbit_rows,
+    [MAP_LOGICAL_AND] = logical_and_rows,
+    [MAP_LOGICAL_OR] = logical_or_rows,
+    [MAP_LOGICAL_XOR] = logical_xor_rows,
+    [MAP_AND] = and_rows,
+    [MAP_OR] = or_rows,
+    [MAP_XOR] = xor_rows,
+    [MAP_SHIFT_LEFT] = shift_left_rows,
+    [MAP_SHIFT_RIGHT] = shift_right_rows,
+};

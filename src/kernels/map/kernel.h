@@ -11,9 +11,9 @@
 enum { MAP_BLOCK_VECTORS = 2 };
 
 /* The type in which a kernel takes single values and parameters. */
-static inline enum dtype map_scalar_dtype(enum dtype dtype)
+static inline enum dtype map_scalar_dtype(enum map_op op, enum dtype dtype)
 {
-    return dtype_in(dtype, HALVES) ? F32 : dtype;
+    return dtype_in(dtype, HALVES) && op != MAP_COPY && op != MAP_WHERE ? F32 : dtype;
 }
 
 struct map_input {
@@ -37,6 +37,8 @@ typedef void map_kernel(const struct map_rows *rows);
 
 /* Each source of kernels exports one table for each of its lane types. */
 typedef map_kernel *const map_table[MAP_OP_COUNT];
+
+map_kernel map_where PER_ISA(map_where);
 
 /* Null if the operation does not compute in that dtype. */
 map_kernel *map_find_kernel(enum map_op op, enum dtype dtype) PER_ISA(map_find_kernel);

@@ -38,7 +38,9 @@ static map_kernel *const *const tables[NO_DTYPE][MAX_TABLES] = {
 
 map_kernel *map_find_kernel(enum map_op op, enum dtype dtype)
 {
-    map_kernel *const *const *candidates = tables[dtype == BOOL ? U8 : map_scalar_dtype(dtype)];
+    if (op == MAP_WHERE)
+        return map_where;
+    map_kernel *const *const *candidates = tables[dtype == BOOL ? U8 : map_scalar_dtype(op, dtype)];
     for (int i = 0; i < MAX_TABLES && candidates[i]; i++)
         if (candidates[i][op])
             return candidates[i][op];

@@ -77,3 +77,14 @@ INLINE vi8 vzip(int size, bool high, vi8 first, vi8 second)
     default: return (vi8)(high ? _mm256_unpackhi_epi64(a, b) : _mm256_unpacklo_epi64(a, b));
     }
 }
+
+INLINE vi8 vextend_bytes(const char *from, int size)
+{
+    if (size == 2)
+        return (vi8)_mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)from));
+    if (size == 4)
+        return (vi8)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)from));
+    int four;
+    memcpy(&four, from, sizeof four);
+    return (vi8)_mm256_cvtepu8_epi64(_mm_cvtsi32_si128(four));
+}

@@ -74,3 +74,12 @@ INLINE vi8 vzip(int size, bool high, vi8 first, vi8 second)
     default: return (vi8)(high ? _mm512_unpackhi_epi64(a, b) : _mm512_unpacklo_epi64(a, b));
     }
 }
+
+INLINE vi8 vextend_bytes(const char *from, int size)
+{
+    if (size == 2)
+        return (vi8)_mm512_cvtepu8_epi16(_mm256_loadu_si256((const void *)from));
+    if (size == 4)
+        return (vi8)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)from));
+    return (vi8)_mm512_cvtepu8_epi64(_mm_loadl_epi64((const void *)from));
+}

@@ -58,3 +58,14 @@ INLINE vi8 vzip(int size, bool high, vi8 a, vi8 b)
                           : __builtin_shufflevector((vi64)a, (vi64)b, 0, 2));
     }
 }
+
+INLINE vi8 vextend_bytes(const char *from, int size)
+{
+    int64_t bytes = 0;
+    memcpy(&bytes, from, (size_t)(VBYTES / size));
+    vi8 lanes = (vi8)(vi64){bytes};
+    UNROLL
+    for (int width = 1; width < size; width *= 2)
+        lanes = vzip(width, false, lanes, (vi8){0});
+    return lanes;
+}
