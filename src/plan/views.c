@@ -175,3 +175,12 @@ const view *plan_complex_part(struct plan *p, const view *v, int part)
         parts->value.real = v->value.parts[part];
     return parts;
 }
+
+const view *plan_diagonal(struct plan *p, const view *matrix)
+{
+    view *diagonal = plan_clone(p, matrix);
+    diagonal->rank = 1;
+    diagonal->shape[0] = min_i64(matrix->shape[0], matrix->shape[1]);
+    diagonal->strides[0] = diagonal->shape[0] > 1 ? matrix->strides[0] + matrix->strides[1] : 0;
+    return diagonal;
+}

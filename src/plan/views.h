@@ -29,6 +29,7 @@ const view *plan_move_dim(struct plan *p, const view *v, int from, int to);
 const view *plan_unsqueeze(struct plan *p, const view *v, int dim);
 /* Drops a dimension, keeping one index of it. */
 const view *plan_select(struct plan *p, const view *v, int dim, int64_t index);
+const view *plan_diagonal(struct plan *p, const view *matrix);
 /* Broadcasts, with strides of 0. */
 const view *plan_expand(struct plan *p, const view *v, const int64_t *shape, int rank);
 /* The same elements in the same order with another shape, or null if no strides can give that.
