@@ -37,6 +37,9 @@ run: build
 	@cmake --build $(BUILD)/examples --target gelu -- --quiet
 	@ASCEND_GLOBAL_LOG_LEVEL=$${ASCEND_GLOBAL_LOG_LEVEL:-1} $(BUILD)/examples/gelu
 
+docs: build
+	python3 -m tools.docs $(BUILD)/bin/foothill
+
 bench: build .venv/.installed
 	@cmake --build $(BUILD) --target timing
 	$(PYTHON) -m bench '$(ROWS)'

@@ -7,6 +7,8 @@
 #define TOOLKIT_VERSION "9.1.0"
 #define DRIVER_VERSION "25.5.0"
 
+#define DEFAULT_CHIP "Ascend910B3"
+
 enum chip_family { CHIP_910A, CHIP_910B, CHIP_910_93, CHIP_950, CHIP_310P, CHIP_310B };
 
 struct chip {

@@ -55,7 +55,7 @@ static void read_chip(void)
                        text_of("one of %s, or another Ascend910_93xx", names.chars).chars);
         name = NULL;
     }
-    snprintf(settings.soc_name, sizeof settings.soc_name, "%s", name ? name : "Ascend910B3");
+    snprintf(settings.soc_name, sizeof settings.soc_name, "%s", name ? name : DEFAULT_CHIP);
     settings.chip = chip_find(settings.soc_name);
 }
 

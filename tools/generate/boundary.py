@@ -17,9 +17,18 @@ def snake_case(name: str) -> str:
 
 
 def header_names(operator: Operator) -> list[str]:
-    """The name that the reference gives comes first."""
     names = [operator.name.replace("Inplace", ""), operator.name]
     return list(dict.fromkeys([f"aclnn_{snake_case(name)}.h" for name in names] + operator.headers))
+
+
+def reference_header(operator: Operator) -> str:
+    """Of the headers that clients are known to include, the one most likely the operator's own."""
+    name = operator.name.replace("Inplace", "").removeprefix("aclnn").lower()
+    stems = {it: it.removeprefix("aclnn_")[:-2].replace("_", "") for it in operator.headers}
+    related = [it for it, stem in stems.items() if stem in name or stem.startswith(name)]
+    if related:
+        return min(related, key=lambda it: abs(len(stems[it]) - len(name)))
+    return operator.headers[0] if len(operator.headers) == 1 else header_names(operator)[0]
 
 
 def family_header(family: str, operators: list[Operator]) -> str:
