@@ -59,6 +59,7 @@ INLINE vf64 splat_f64(double value) { return value - (vf64){0}; }
  *   vaverage_u16(a, b)     (a + b + 1) / 2, without overflow
  *   vinterleave_u16(a, b)  a's even 16-bit lanes and b's odd ones
  *   vstream, vstream_end   an aligned store past the caches; the fence after a run of them
+ *   vload_part(p, bytes)   an even number of bytes up to VBYTES, then zeros; reads no others
  *   vload_quads(p, stride) each 16 bytes of the vector from its own row
  *   vzip(size, high, a, b) within each 16 bytes, interleaves the low or the high elements */
 #if defined(ISA_IS_avx512)

@@ -2,8 +2,8 @@
  * lanes`; built for fp32 lanes, it also serves both halves. */
 #pragma once
 
+#include "kernels/block.h"
 #include "kernels/map/kernel.h"
-#include "kernels/real.h"
 
 struct lanes {
     vreal a, b, c;
@@ -14,32 +14,11 @@ struct lanes {
 /* A predicate returns its mask, cast to vreal. */
 typedef vreal float_op(struct lanes x);
 
-struct block {
-    vreal first, second;
-};
-
 INLINE vreal load_single(const char *from)
 {
     real value;
     memcpy(&value, from, sizeof value);
     return value - (vreal){0};
-}
-
-INLINE struct block load_block(enum dtype dtype, const char *row, int64_t column)
-{
-    if (dtype == F64)
-        return (struct block){(vreal)vload_bytes(row + column * 8),
-                              (vreal)vload_bytes(row + column * 8 + VBYTES)};
-    struct pair pair = vload_pair(dtype, row, column);
-    return (struct block){(vreal)pair.first, (vreal)pair.second};
-}
-
-INLINE void store_block(enum dtype dtype, char *row, int64_t column, struct block value,
-                        bool stream)
-{
-    /* Two vectors of doubles are stored as the floats that have the same bytes. */
-    struct pair pair = {(vf32)value.first, (vf32)value.second};
-    vstore_pair(dtype == F64 ? F32 : dtype, row + column * dtype_size(dtype), 0, pair, stream);
 }
 
 INLINE void store_truths(enum dtype dtype, char *to, struct block masks)

@@ -61,6 +61,18 @@ INLINE vu16 vinterleave_u16(vu16 a, vu16 b)
     return (vu16)_mm256_blend_epi16((__m256i)a, (__m256i)b, 0xaa);
 }
 
+INLINE vi8 vload_part(const char *from, int bytes)
+{
+    vi32 whole_words = (vi32){0, 1, 2, 3, 4, 5, 6, 7} < bytes / 4;
+    vi16 part = (vi16)_mm256_maskload_epi32((const int *)from, (__m256i)whole_words);
+    if (bytes % 4 == 0)
+        return (vi8)part;
+    int16_t last;
+    memcpy(&last, from + bytes - 2, sizeof last);
+    vi16 ends = {2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32};
+    return (vi8)(part | ((ends == (int16_t)bytes) & last));
+}
+
 INLINE vi8 vload_quads(const char *from, int64_t stride)
 {
     return (vi8)_mm256_loadu2_m128i((const void *)(from + stride), (const void *)from);

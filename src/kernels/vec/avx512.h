@@ -55,6 +55,11 @@ INLINE vu16 vinterleave_u16(vu16 a, vu16 b)
     return (vu16)_mm512_mask_blend_epi16(0xaaaaaaaa, (__m512i)a, (__m512i)b);
 }
 
+INLINE vi8 vload_part(const char *from, int bytes)
+{
+    return (vi8)_mm512_maskz_loadu_epi16((__mmask32)((1ULL << bytes / 2) - 1), from);
+}
+
 INLINE vi8 vload_quads(const char *from, int64_t stride)
 {
     const char *upper = from + 2 * stride;

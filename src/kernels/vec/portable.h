@@ -31,6 +31,20 @@ INLINE vu16 vinterleave_u16(vu16 a, vu16 b)
 INLINE void vstream(void *to, vi8 a) { memcpy(to, &a, sizeof a); }
 INLINE void vstream_end(void) {}
 
+INLINE vi8 vload_part(const char *from, int bytes)
+{
+    vi16 part = {0};
+    UNROLL
+    for (int lane = 0; lane < VBYTES / 2; lane++) {
+        int16_t element;
+        if (2 * lane >= bytes)
+            break;
+        memcpy(&element, from + 2 * lane, sizeof element);
+        part[lane] = element;
+    }
+    return (vi8)part;
+}
+
 INLINE vi8 vload_quads(const char *from, int64_t stride)
 {
     (void)stride;
