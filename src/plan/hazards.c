@@ -46,7 +46,8 @@ static aclnnStatus check_outputs_apart(const struct plan *p)
         const struct buffer *a = &p->buffers[i];
         for (int j = 0; a->written && j < i; j++) {
             const struct buffer *b = &p->buffers[j];
-            if (b->written && !may_overlap(a, j) && overlap_of(p, a->view, b->view) != OVERLAP_NONE)
+            enum overlap overlap = b->written ? overlap_of(p, a->view, b->view) : OVERLAP_NONE;
+            if (overlap == OVERLAP_PARTIAL || (overlap == OVERLAP_SAME && !may_overlap(a, j)))
                 return fail(ACLNN_ERR_PARAM_INVALID, "%s and %s are both written, but overlap",
                             b->view->name, a->view->name);
         }

@@ -40,5 +40,5 @@ void *plan_alloc(struct plan *p, size_t bytes);
 /* Appends a copy of the step and of its attributes. A step whose outputs are all empty is dropped.
  */
 void plan_step(struct plan *p, const struct step *step, size_t attributes_size);
-/* Lets two outputs overlap, which is otherwise refused. The later write wins. */
+/* Lets two outputs be the very same elements, which is otherwise refused. The later write wins. */
 void plan_allow_overlap(struct plan *p, const view *a, const view *b);

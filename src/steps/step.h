@@ -12,7 +12,7 @@ enum engine {
     ENGINE_COUNT,
 };
 
-enum { MAX_STEP_OUTPUTS = 6, MAX_STEP_INPUTS = 10 };
+enum { MAX_STEP_OUTPUTS = 8, MAX_STEP_INPUTS = 10 };
 
 /* An absent operand is null. No output overlaps an input from another argument, unless in_place
  * allows the two to be the very same elements. */
