@@ -1,0 +1,88 @@
+/* The pieces of the norms' gradients, for kernels that store dx in their own way.
+ *
+ * With n = (x - mean) * rstd and g = dy * gamma, dx = rstd * (g - mean(g) - n * mean(g * n)). The
+ * RMS norm is not centred: it lacks both `mean` and mean(g). */
+#pragma once
+
+#include "kernels/rows/loops.h"
+#include "steps/norm.h"
+
+/* First passes, which leave the two means known. They do nothing if GRAD_DX is absent. */
+extern const struct rows_pass rms_grad_means PER_LANE(rms_grad_means);
+extern const struct rows_pass layer_grad_means PER_LANE(layer_grad_means);
+
+enum { KNOWN_MEAN_GN, KNOWN_MEAN_G };
+
+struct grad_row {
+    bool centred; /* a constant */
+    const char *x, *dy, *gamma;
+    char *dgamma, *dbeta;
+    vreal mean, rstd;
+    vreal minus_mean_gn, minus_mean_g;
+    uintptr_t x_ahead, dy_ahead;
+};
+
+/* Once for each tile; then grad_seek, and in the last pass grad_recall, for each of its rows. */
+INLINE struct grad_row grad_begin(const struct rows_tile *tile, bool centred)
+{
+    return (struct grad_row){
+        .centred = centred,
+        .gamma = rows_columns(tile, GRAD_GAMMA, 1),
+        .dgamma = tile->out[GRAD_DGAMMA].data,
+        .dbeta = centred ? tile->out[GRAD_DBETA].data : NULL,
+    };
+}
+
+INLINE void grad_seek(struct grad_row *grad, const struct rows_tile *tile, int64_t row)
+{
+    grad->x = row_of(&tile->in[GRAD_X], row);
+    grad->dy = row_of(&tile->in[GRAD_DY], row);
+    grad->mean = vconst(grad->centred ? load_statistic(&tile->in[GRAD_MEAN], row) : 0);
+    grad->rstd = vconst(load_statistic(&tile->in[GRAD_RSTD], row));
+}
+
+INLINE void grad_recall(struct grad_row *grad, const struct rows_tile *tile, int64_t row)
+{
+    grad->minus_mean_gn = vconst(-tile->known[row].at[KNOWN_MEAN_GN]);
+    grad->minus_mean_g = vconst(-tile->known[row].at[KNOWN_MEAN_G]);
+    grad->x_ahead = row_ahead(&tile->in[GRAD_X], row);
+    grad->dy_ahead = row_ahead(&tile->in[GRAD_DY], row);
+}
+
+/* n. Lanes past the row's end may hold anything. */
+INLINE struct block grad_normalised(const struct grad_row *grad, struct place at)
+{
+    struct block x = load_at(grad->x, at);
+    if (grad->centred)
+        x = (struct block){x.first - grad->mean, x.second - grad->mean};
+    return (struct block){x.first * grad->rstd, x.second * grad->rstd};
+}
+
+INLINE vreal input_gradient(const struct grad_row *grad, vreal n, vreal dy, vreal gamma)
+{
+    vreal g = grad->centred ? vfma(dy, gamma, grad->minus_mean_g) : dy * gamma;
+    return vfma(n, grad->minus_mean_gn, g) * grad->rstd;
+}
+
+/* For the last pass: adds one block to dgamma and dbeta, prefetches, and returns dx. */
+INLINE struct block grad_step(const struct grad_row *grad, struct place at)
+{
+    prefetch_at(grad->x_ahead, at);
+    prefetch_at(grad->dy_ahead, at);
+    struct block n = grad_normalised(grad, at);
+    struct block dy = load_at(grad->dy, at);
+    struct block gamma = load_columns(grad->gamma, at);
+    if (grad->dgamma) {
+        struct block sum = load_columns(grad->dgamma, at);
+        store_columns(grad->dgamma, at,
+                      (struct block){vfma(dy.first, n.first, sum.first),
+                                     vfma(dy.second, n.second, sum.second)});
+    }
+    if (grad->dbeta) {
+        struct block sum = load_columns(grad->dbeta, at);
+        store_columns(grad->dbeta, at,
+                      (struct block){sum.first + dy.first, sum.second + dy.second});
+    }
+    return (struct block){input_gradient(grad, n.first, dy.first, gamma.first),
+                          input_gradient(grad, n.second, dy.second, gamma.second)};
+}
