@@ -25,6 +25,8 @@ $(BUILD)/build.ninja:
 build: $(BUILD)/build.ninja
 	@cmake --build $(BUILD)
 
+# Only some shells expand the tilde of PREFIX=~/foothill.
+install: override PREFIX := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 install: build
 	@cmake --install $(BUILD) --prefix '$(PREFIX)' >/dev/null
 	@echo "Installed. To use it: source '$(PREFIX)/set_env.sh'"

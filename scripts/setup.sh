@@ -21,6 +21,7 @@ build)
 test)
     need_command c++ build-essential
     need_command pkg-config pkg-config
+    need_command zsh zsh
     need_header cmocka.h libcmocka-dev
     python3 -c 'import ensurepip' 2>/dev/null || missing="$missing python3-venv"
     ;;

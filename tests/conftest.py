@@ -2,7 +2,8 @@ import pytest
 import torch
 
 from tests.harness.library import BUILD, Library, available_isas
-from tests.programs import output_of
+from tests.programs import build_program, output_of
+from tools.generate.table import ROOT
 
 # The library's own threads need the cores.
 torch.set_num_threads(1)
@@ -35,3 +36,14 @@ def installation(tmp_path_factory):
     first = tmp_path_factory.mktemp("installation") / "first"
     output_of("cmake", "--install", BUILD, "--prefix", first)
     return first.rename(first.with_name("moved here"))
+
+
+@pytest.fixture(scope="session")
+def foothill(installation):
+    return installation / "bin/foothill"
+
+
+@pytest.fixture(scope="session")
+def gelu_program(installation, tmp_path_factory):
+    program = tmp_path_factory.mktemp("programs") / "gelu"
+    return build_program(installation, ROOT / "examples/gelu.c", program, "-lm")

@@ -28,6 +28,14 @@ def output_of(*command, **options):
     return result.stdout
 
 
+def build_program(installation, source, program, *options):
+    """With the toolkit's usual flags. The program will need the installation on its search path."""
+    compiler = "c++" if source.suffix == ".cpp" else "cc"
+    flags = f"-I{installation}/include", f"-L{installation}/lib64", *LIBRARY_FLAGS
+    output_of(compiler, source, "-o", program, *flags, *options)
+    return program
+
+
 def stated_environment(source):
     """The settings that a program's first comment asks for."""
     line = re.search(r"Environment:(.*)", source.partition("*/")[0])
@@ -55,15 +63,18 @@ def traced_calls(log):
     return [(name, bool(error)) for name, error in found]
 
 
-def check_releases(calls):
+def check_releases(calls, list_sizes):
     """Everything acquired is released, latest first, and no executor is left over."""
-    owed, executors = [], 0
+    owed, executors, sizes = [], 0, iter(list_sizes)
     for name, failed in calls:
         if name in RELEASED_BY.values():
             assert owed[-1:] == [name], f"{name} was called, but the next are {owed[::-1]}"
             owed.pop()
-        elif name in RELEASED_BY:
-            owed += [] if failed else [RELEASED_BY[name]]
+        elif name in RELEASED_BY and not failed:
+            # A list takes over its members, which are the latest of their kind.
+            for _ in range(next(sizes) if name.endswith("List") else 0):
+                del owed[-1 - owed[::-1].index(RELEASED_BY[name.removesuffix("List")])]
+            owed.append(RELEASED_BY[name])
         elif name.endswith("GetWorkspaceSize"):
             executors += not failed
         elif name.startswith("aclnn") or name == "aclDestroyAclOpExecutor":
@@ -73,12 +84,12 @@ def check_releases(calls):
     assert not executors, "an executor was neither launched nor destroyed"
 
 
-def check_every_error_path(program, **variables):
+def check_every_error_path(program, list_sizes=(), **variables):
     """Fails each of the program's calls in turn."""
     variables["ASCEND_GLOBAL_LOG_LEVEL"] = 0
     calls = traced_calls(run(program, **variables).stderr)
     assert calls[0] == ("aclInit", False)
-    check_releases(calls)
+    check_releases(calls, list_sizes)
 
     seen = Counter()
     for name, _ in calls:
@@ -88,6 +99,6 @@ def check_every_error_path(program, **variables):
         try:
             assert result.returncode == 1
             assert re.search(r" failed: .*FOOTHILL_FAIL", result.stderr)
-            check_releases(traced_calls(result.stderr))
+            check_releases(traced_calls(result.stderr), list_sizes)
         except AssertionError as error:
             raise AssertionError(f"with FOOTHILL_FAIL={failure}:\n{result.stderr}") from error
