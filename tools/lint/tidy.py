@@ -13,7 +13,13 @@ CLANG_TIDY = Path(sys.executable).with_name("clang-tidy")
 GCC_ONLY = ("-fvect-cost-model", "-fno-tree-", "-fschedule-", "-fsched-", "-fno-ipa-", "--param")
 
 
-def write_database(build: Path) -> Path:
+def client_command(build: Path, source: str) -> dict[str, object]:
+    """Programs that the build does not compile, such as the examples, see the public headers."""
+    arguments = ["cc", "-Iinclude", f"-I{build}/generated/include", "-c", source]
+    return {"directory": str(Path.cwd()), "file": source, "arguments": arguments}
+
+
+def write_database(build: Path, sources: tuple[str, ...]) -> Path:
     """Keeps one command for each source: a kernel's first lane type on the generic ISA.
 
     That ISA's shim includes no intrinsics, which would take longer to parse than the kernel.
@@ -24,6 +30,8 @@ def write_database(build: Path) -> Path:
         arguments = [it for it in shlex.split(entry.pop("command")) if not it.startswith(GCC_ONLY)]
         if entry["file"] not in chosen:
             chosen[entry["file"]] = entry | {"arguments": arguments}
+    for source in sources:
+        chosen.setdefault(str(Path(source).resolve()), client_command(build, source))
     directory = build / "lint"
     directory.mkdir(exist_ok=True)
     (directory / "compile_commands.json").write_text(json.dumps(list(chosen.values())))
@@ -39,7 +47,7 @@ def is_clean(database: Path, source: str) -> bool:
 
 
 def main(build: str, *sources: str) -> int:
-    check = partial(is_clean, write_database(Path(build)))
+    check = partial(is_clean, write_database(Path(build), sources))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         return int(False in list(pool.map(check, sources)))
 
