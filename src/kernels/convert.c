@@ -4,53 +4,103 @@
 
 enum { PIECE = 256 }; /* elements that pass through an intermediate type at a time */
 
-/* ---- Among F32, F16 and BF16 ---- */
+/* ---- The usual conversions, a block of vectors at a time ---- */
 
-INLINE void convert_pair(char *to, enum dtype to_dtype, const char *from, enum dtype from_dtype,
-                         bool stream)
+enum { BLOCK = 4 * VL };
+
+INLINE vf32 load_as_floats(enum dtype dtype, const char *from, int64_t index)
 {
-    struct pair value = {vload(from_dtype, from, 0), vload(from_dtype, from, VL)};
-    if (to_dtype == BF16)
-        vstore_or_stream(to, vjoin_halves(vnarrow_bf16(value.first), vnarrow_bf16(value.second)),
-                         stream);
-    else
-        vstore_pair(to_dtype, to, 0, value, stream);
+    if (dtype == BOOL)
+        return (vf32)(((vi32)vextend_bytes(from + index, 4) != 0) & (vi32)splat(1));
+    return vload(dtype, from, index);
 }
 
-INLINE void convert_floats_as(char *to, enum dtype to_dtype, const char *from,
-                              enum dtype from_dtype, int64_t count, bool stream)
+INLINE vi8 narrow_to_16_bits(enum dtype dtype, vf32 a, vf32 b)
+{
+    if (dtype == F16)
+        return vjoin_halves(vnarrow_f16(a), vnarrow_f16(b));
+    if (dtype == BF16)
+        return vpack_halves(vround_bf16(a), vround_bf16(b));
+    int32_t kept = dtype_size(dtype) == 1 ? 0xff : 0xffff;
+    return vpack_halves((vu32)(vtruncate_to_i32(a) & kept), (vu32)(vtruncate_to_i32(b) & kept));
+}
+
+INLINE void convert_block(char *to, enum dtype to_dtype, const char *from, enum dtype from_dtype,
+                          bool stream)
+{
+    vf32 v[4];
+    UNROLL
+    for (int i = 0; i < 4; i++)
+        v[i] = load_as_floats(from_dtype, from, i * VL);
+
+    if (dtype_size(to_dtype) == 4) {
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            vstore_or_stream(to + i * VBYTES,
+                             to_dtype == F32 ? (vi8)v[i] : (vi8)vtruncate_to_i32(v[i]), stream);
+        return;
+    }
+    vi8 low = narrow_to_16_bits(to_dtype, v[0], v[1]);
+    vi8 high = narrow_to_16_bits(to_dtype, v[2], v[3]);
+    if (dtype_size(to_dtype) == 1) {
+        vstore_or_stream(to, vpack_bytes(low, high), stream);
+    } else {
+        vstore_or_stream(to, low, stream);
+        vstore_or_stream(to + VBYTES, high, stream);
+    }
+}
+
+INLINE void convert_blocks(char *to, enum dtype to_dtype, const char *from, enum dtype from_dtype,
+                           int64_t count, bool stream)
 {
     int64_t to_size = dtype_size(to_dtype);
     int64_t from_size = dtype_size(from_dtype);
     int64_t done = 0;
-    for (; done + 2 * VL <= count; done += 2 * VL)
-        convert_pair(to + done * to_size, to_dtype, from + done * from_size, from_dtype, stream);
+    for (; stream && done + BLOCK <= count; done += BLOCK)
+        convert_block(to + done * to_size, to_dtype, from + done * from_size, from_dtype, true);
+    for (; done + BLOCK <= count; done += BLOCK) {
+        UNROLL
+        for (int64_t line = 0; line < BLOCK * to_size; line += CACHE_LINE)
+            __builtin_prefetch(to + done * to_size + line + PREFETCH_BYTES, 1);
+        convert_block(to + done * to_size, to_dtype, from + done * from_size, from_dtype, false);
+    }
     if (done == count)
         return;
 
-    char last_in[2 * VBYTES] = {0};
-    char last_out[2 * VBYTES];
+    char last_in[4 * VBYTES] = {0};
+    char last_out[4 * VBYTES];
     memcpy(last_in, from + done * from_size, (size_t)((count - done) * from_size));
-    convert_pair(last_out, to_dtype, last_in, from_dtype, false);
+    convert_block(last_out, to_dtype, last_in, from_dtype, false);
     memcpy(to + done * to_size, last_out, (size_t)((count - done) * to_size));
 }
 
-static void convert_floats(char *to, enum dtype to_dtype, const char *from, enum dtype from_dtype,
-                           int64_t count, bool stream)
+/* The float types and the integers that fit in an int32, but not bool. */
+enum { BLOCK_TARGETS = FLOATS | SET(U8) | SET(I8) | SET(U16) | SET(I16) | SET(I32) };
+
+INLINE void convert_blocks_from(char *to, enum dtype to_dtype, const char *from,
+                                enum dtype from_dtype, int64_t count, bool stream)
+{
+    switch (to_dtype) {
+    case F32: convert_blocks(to, F32, from, from_dtype, count, stream); break;
+    case F16: convert_blocks(to, F16, from, from_dtype, count, stream); break;
+    case BF16: convert_blocks(to, BF16, from, from_dtype, count, stream); break;
+    case I32: convert_blocks(to, I32, from, from_dtype, count, stream); break;
+    case I16:
+    case U16: convert_blocks(to, I16, from, from_dtype, count, stream); break;
+    default: convert_blocks(to, I8, from, from_dtype, count, stream); break;
+    }
+}
+
+static void convert_by_vectors(char *to, enum dtype to_dtype, const char *from,
+                               enum dtype from_dtype, int64_t count, bool stream)
 {
     stream = stream && (uintptr_t)to % VBYTES == 0;
-    if (from_dtype == F32 && to_dtype == F16)
-        convert_floats_as(to, F16, from, F32, count, stream);
-    else if (from_dtype == F32)
-        convert_floats_as(to, BF16, from, F32, count, stream);
-    else if (from_dtype == F16 && to_dtype == F32)
-        convert_floats_as(to, F32, from, F16, count, stream);
-    else if (from_dtype == F16)
-        convert_floats_as(to, BF16, from, F16, count, stream);
-    else if (to_dtype == F32)
-        convert_floats_as(to, F32, from, BF16, count, stream);
-    else
-        convert_floats_as(to, F16, from, BF16, count, stream);
+    switch (from_dtype) {
+    case F32: convert_blocks_from(to, to_dtype, from, F32, count, stream); break;
+    case F16: convert_blocks_from(to, to_dtype, from, F16, count, stream); break;
+    case BF16: convert_blocks_from(to, to_dtype, from, BF16, count, stream); break;
+    default: convert_blocks_from(to, to_dtype, from, BOOL, count, stream); break;
+    }
 }
 
 /* ---- Among C's own types: plain loops, which the compiler vectorises ---- */
@@ -61,58 +111,86 @@ typedef uint64_t any_u64 __attribute__((aligned(1), may_alias));
 typedef float any_f32 __attribute__((aligned(1), may_alias));
 typedef double any_f64 __attribute__((aligned(1), may_alias));
 
-INLINE int64_t load_integer(enum dtype dtype, const void *from, int64_t i)
+/* Values pass through int32 and float where those will do, since the wider types halve the lanes.
+ */
+enum { FITS_I32 = SET(BOOL) | SET(U8) | SET(I8) | SET(U16) | SET(I16) | SET(I32) };
+
+INLINE int32_t load_i32(enum dtype dtype, const void *from, int64_t i)
 {
     switch (dtype) {
-    case BOOL: return ((const uint8_t *)from)[i] != 0;
+    case BOOL: return ((const uint8_t *)from)[i] ? 1 : 0;
     case U8: return ((const uint8_t *)from)[i];
     case I8: return ((const int8_t *)from)[i];
     case U16: return ((const any_u16 *)from)[i];
     case I16: return (int16_t)((const any_u16 *)from)[i];
-    case U32: return ((const any_u32 *)from)[i];
-    case I32: return (int32_t)((const any_u32 *)from)[i];
-    default: return (int64_t)((const any_u64 *)from)[i];
+    default: return (int32_t)((const any_u32 *)from)[i];
     }
 }
 
-INLINE void store_integer(enum dtype dtype, void *to, int64_t i, int64_t value, bool is_u64)
+INLINE int64_t load_integer(enum dtype dtype, const void *from, int64_t i)
 {
-    if (dtype == BOOL)
-        ((uint8_t *)to)[i] = value != 0;
-    else if (dtype == F32)
-        ((any_f32 *)to)[i] = is_u64 ? (float)(uint64_t)value : (float)value;
-    else if (dtype == F64)
-        ((any_f64 *)to)[i] = is_u64 ? (double)(uint64_t)value : (double)value;
-    else if (dtype_size(dtype) == 1)
+    if (dtype_in(dtype, FITS_I32))
+        return load_i32(dtype, from, i);
+    return dtype == U32 ? ((const any_u32 *)from)[i] : (int64_t)((const any_u64 *)from)[i];
+}
+
+INLINE void store_low_bits(enum dtype dtype, void *to, int64_t i, int32_t value)
+{
+    if (dtype_size(dtype) == 1)
         ((uint8_t *)to)[i] = (uint8_t)value;
     else if (dtype_size(dtype) == 2)
         ((any_u16 *)to)[i] = (uint16_t)value;
-    else if (dtype_size(dtype) == 4)
-        ((any_u32 *)to)[i] = (uint32_t)value;
     else
-        ((any_u64 *)to)[i] = (uint64_t)value;
+        ((any_u32 *)to)[i] = (uint32_t)value;
 }
 
-/* Out of range, x86 gives the most negative value, and narrower types take its low bits. */
-INLINE int64_t truncate_for(enum dtype dtype, double value)
+INLINE void store_i32(enum dtype dtype, void *to, int64_t i, int32_t value)
 {
-    if (dtype == U64 && value >= 0x1p63)
-        return value < 0x1p64 ? (int64_t)(uint64_t)value : 0;
-    if (dtype == U32 || dtype_size(dtype) == 8)
-        return fabs(value) < 0x1p63 ? (int64_t)value : INT64_MIN;
-    return fabs(value) < 0x1p31 ? (int32_t)value : INT32_MIN;
-}
-
-INLINE void store_real(enum dtype dtype, void *to, int64_t i, double value)
-{
-    if (dtype == BOOL)
-        ((uint8_t *)to)[i] = value != 0;
-    else if (dtype == F32)
+    if (dtype == F32)
         ((any_f32 *)to)[i] = (float)value;
     else if (dtype == F64)
         ((any_f64 *)to)[i] = value;
+    else if (dtype_size(dtype) == 8)
+        ((any_u64 *)to)[i] = (uint64_t)(int64_t)value;
     else
-        store_integer(dtype, to, i, truncate_for(dtype, value), false);
+        store_low_bits(dtype, to, i, dtype == BOOL ? value != 0 : value);
+}
+
+INLINE void store_i64(enum dtype dtype, void *to, int64_t i, int64_t value, bool is_u64)
+{
+    if (dtype == F32)
+        ((any_f32 *)to)[i] = is_u64 ? (float)(uint64_t)value : (float)value;
+    else if (dtype == F64)
+        ((any_f64 *)to)[i] = is_u64 ? (double)(uint64_t)value : (double)value;
+    else if (dtype_size(dtype) == 8)
+        ((any_u64 *)to)[i] = (uint64_t)value;
+    else
+        store_low_bits(dtype, to, i, dtype == BOOL ? value != 0 : (int32_t)value);
+}
+
+/* Out of range, x86 gives the most negative value, and narrower types take its low bits. */
+INLINE void store_f64(enum dtype dtype, void *to, int64_t i, double value)
+{
+    if (dtype == F32)
+        ((any_f32 *)to)[i] = (float)value;
+    else if (dtype == F64)
+        ((any_f64 *)to)[i] = value;
+    else if (dtype == BOOL)
+        ((uint8_t *)to)[i] = value != 0;
+    else if (dtype_in(dtype, FITS_I32))
+        store_low_bits(dtype, to, i, fabs(value) < 0x1p31 ? (int32_t)value : INT32_MIN);
+    else if (dtype == U64 && value >= 0x1p63)
+        ((any_u64 *)to)[i] = value < 0x1p64 ? (uint64_t)value : 0;
+    else
+        store_i64(dtype, to, i, fabs(value) < 0x1p63 ? (int64_t)value : INT64_MIN, false);
+}
+
+INLINE void store_f32(enum dtype dtype, void *to, int64_t i, float value)
+{
+    if (dtype == BOOL)
+        ((uint8_t *)to)[i] = value != 0;
+    else
+        store_f64(dtype, to, i, value);
 }
 
 INLINE void convert_plain_as(void *to, enum dtype to_dtype, const void *from, enum dtype from_dtype,
@@ -120,11 +198,13 @@ INLINE void convert_plain_as(void *to, enum dtype to_dtype, const void *from, en
 {
     for (int64_t i = 0; i < count; i++) {
         if (from_dtype == F32)
-            store_real(to_dtype, to, i, ((const any_f32 *)from)[i]);
+            store_f32(to_dtype, to, i, ((const any_f32 *)from)[i]);
         else if (from_dtype == F64)
-            store_real(to_dtype, to, i, ((const any_f64 *)from)[i]);
+            store_f64(to_dtype, to, i, ((const any_f64 *)from)[i]);
+        else if (dtype_in(from_dtype, FITS_I32))
+            store_i32(to_dtype, to, i, load_i32(from_dtype, from, i));
         else
-            store_integer(to_dtype, to, i, load_integer(from_dtype, from, i), from_dtype == U64);
+            store_i64(to_dtype, to, i, load_integer(from_dtype, from, i), from_dtype == U64);
     }
 }
 
@@ -247,28 +327,14 @@ static void convert_in_pieces(char *to, enum dtype to_dtype, const char *from,
     }
 }
 
-static void copy_bytes(char *to, const char *from, int64_t bytes, bool stream)
-{
-    int64_t head = (int64_t)(-(uintptr_t)to % CACHE_LINE);
-    if (!stream || bytes < head + CACHE_LINE) {
-        memmove(to, from, (size_t)bytes);
-        return;
-    }
-    int64_t end = bytes - (bytes - head) % CACHE_LINE;
-    memcpy(to, from, (size_t)head);
-    for (int64_t at = head; at < end; at += VBYTES)
-        vstream(to + at, vload_bytes(from + at));
-    memcpy(to + end, from + end, (size_t)(bytes - end));
-}
-
 void convert(void *to, enum dtype to_dtype, const void *from, enum dtype from_dtype, int64_t count,
              bool stream)
 {
     dtype_set both = SET(to_dtype) | SET(from_dtype);
     if (to_dtype == from_dtype)
-        copy_bytes(to, from, count * dtype_size(to_dtype), stream);
-    else if (!(both & ~FLOATS))
-        convert_floats(to, to_dtype, from, from_dtype, count, stream);
+        memmove(to, from, (size_t)(count * dtype_size(to_dtype)));
+    else if (dtype_in(from_dtype, FLOATS | SET(BOOL)) && dtype_in(to_dtype, BLOCK_TARGETS))
+        convert_by_vectors(to, to_dtype, from, from_dtype, count, stream);
     else if (!(both & (HALVES | COMPLEX)))
         convert_plain(to, to_dtype, from, from_dtype, count);
     else if (both == COMPLEX)

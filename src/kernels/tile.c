@@ -52,9 +52,39 @@ INLINE void copy_rows_by_two_moves(struct copy c, int64_t bytes, int move)
     }
 }
 
-static void copy_short_rows(struct copy c, int64_t bytes)
+INLINE void copy_line(char *to, const char *from, bool stream)
 {
-    if (bytes >= 32)
+    UNROLL
+    for (int at = 0; at < CACHE_LINE; at += VBYTES)
+        vstore_or_stream(to + at, vload_bytes(from + at), stream);
+}
+
+/* Aligned lines, and one more at each ragged end. memcpy cannot be told when to stream. */
+INLINE void copy_long_rows(struct copy c, int64_t bytes, bool stream)
+{
+    for (int64_t row = 0; row < c.rows; row++) {
+        char *to = c.to + row * c.to_row;
+        const char *from = c.from + row * c.from_row;
+        int64_t at = (int64_t)(-(uintptr_t)to % CACHE_LINE);
+        if (at > 0)
+            copy_line(to, from, false);
+        for (; at + CACHE_LINE <= bytes; at += CACHE_LINE) {
+            if (!stream)
+                __builtin_prefetch(to + at + PREFETCH_BYTES, 1);
+            copy_line(to + at, from + at, stream);
+        }
+        if (at < bytes)
+            copy_line(to + bytes - CACHE_LINE, from + bytes - CACHE_LINE, false);
+    }
+}
+
+static void copy_rows(struct copy c, int64_t bytes, bool stream)
+{
+    if (bytes > SHORT_ROW_BYTES && stream)
+        copy_long_rows(c, bytes, true);
+    else if (bytes > SHORT_ROW_BYTES)
+        copy_long_rows(c, bytes, false);
+    else if (bytes >= 32)
         copy_rows_by_two_moves(c, bytes, 32);
     else if (bytes >= 16)
         copy_rows_by_two_moves(c, bytes, 16);
@@ -182,27 +212,32 @@ static void move_through_buffer(const struct tile *to, const struct tile *from, 
     move_tile(to, &between, rows, columns, stream);
 }
 
-void move_tile(const struct tile *to, const struct tile *from, int64_t rows, int64_t columns,
-               bool stream)
+/* A transposition writes many rows at once, and rows far apart evict each other from the cache. */
+static bool transposes_far_apart(const struct tile *to, const struct tile *from, int64_t rows, int64_t columns)
+{
+    int64_t size = dtype_size(from->dtype);
+    return from->row_stride == size && from->column_stride != 0 && rows >= 8 && has_long_rows(to, columns) &&
+           !is_dense(to, rows, columns) && rows * columns * size <= TILE_BYTES;
+}
+
+void move_tile(const struct tile *to, const struct tile *from, int64_t rows, int64_t columns, bool stream)
 {
     if (is_dense(to, rows, columns) && is_dense(from, rows, columns)) {
-        convert(to->data, to->dtype, from->data, from->dtype, rows * columns, stream);
-        return;
+        columns *= rows;
+        rows = 1;
     }
+    struct copy c = {to->data, from->data, to->row_stride, to->column_stride, from->row_stride, from->column_stride, rows, columns};
+    bool converts = to->dtype != from->dtype;
     bool dense_rows = has_dense_rows(to) && has_dense_rows(from);
-    if (dense_rows && (has_long_rows(to, columns) || has_long_rows(from, columns))) {
-        for (int64_t row = 0; row < rows; row++)
-            convert(to->data + row * to->row_stride, to->dtype, from->data + row * from->row_stride,
-                    from->dtype, columns, stream);
-        return;
-    }
 
-    struct copy c = {to->data,         from->data,          to->row_stride, to->column_stride,
-                     from->row_stride, from->column_stride, rows,           columns};
-    if (to->dtype != from->dtype)
+    if (dense_rows && !converts) {
+        copy_rows(c, columns * to->column_stride, stream);
+    } else if (dense_rows && (rows == 1 || has_long_rows(to, columns) || has_long_rows(from, columns))) {
+        for (int64_t row = 0; row < rows; row++)
+            convert(c.to + row * c.to_row, to->dtype, c.from + row * c.from_row, from->dtype, columns, stream);
+    } else if (converts || transposes_far_apart(to, from, rows, columns)) {
         move_through_buffer(to, from, rows, columns, stream);
-    else if (dense_rows)
-        copy_short_rows(c, columns * to->column_stride);
-    else
+    } else {
         copy_strided(c, dtype_size(to->dtype), stream);
+    }
 }

@@ -29,6 +29,8 @@
 #define VBYTES 16
 #endif
 
+/* How far ahead to prefetch in a run that is not in L2: hardware alone does not look far enough. */
+enum { PREFETCH_BYTES = 1024 };
 enum { VL = VBYTES / 4 }; /* lanes of fp32 */
 
 typedef float vf32 __attribute__((vector_size(VBYTES)));
@@ -56,8 +58,9 @@ INLINE vf64 splat_f64(double value) { return value - (vf64){0}; }
  *   vhalve_masks(a, b)     the lanes of both masks in order, at half their width
  *   vwiden_f16, vnarrow_f16, vextend_halves, vtruncate_halves, vjoin_halves
  *   vextend_bytes(p, size) bytes from memory, each zero-extended to a lane of 2, 4 or 8
- *   vaverage_u16(a, b)     (a + b + 1) / 2, without overflow
- *   vinterleave_u16(a, b)  a's even 16-bit lanes and b's odd ones
+ *   vpack_halves, vpack_bytes   the lanes of two vectors in order, at half the width, which they
+ * fit vtruncate_to_i32       INT32_MIN for what is out of range or NaN vaverage_u16(a, b)     (a +
+ * b + 1) / 2, without overflow vinterleave_u16(a, b)  a's even 16-bit lanes and b's odd ones
  *   vstream, vstream_end   an aligned store past the caches; the fence after a run of them
  *   vload_part(p, bytes)   an even number of bytes up to VBYTES, then zeros; reads no others
  *   vload_quads(p, stride) each 16 bytes of the vector from its own row
@@ -158,12 +161,15 @@ INLINE void vstore_truths(void *to, vi8 first, vi8 second, int lane_bytes)
 
 /* ---- F32, F16 and BF16 in memory, fp32 in registers. The dtype must be a constant. ---- */
 
-INLINE vhalves vnarrow_bf16(vf32 value)
+/* The bits of the nearest bfloat16, in the low half of each lane. */
+INLINE vu32 vround_bf16(vf32 value)
 {
     vu32 bits = (vu32)value;
     vu32 rounded = bits + 0x7fff + (bits >> 16 & 1);
-    return vtruncate_halves((rounded | (vu32)(value != value)) >> 16);
+    return (rounded | (vu32)(value != value)) >> 16;
 }
+
+INLINE vhalves vnarrow_bf16(vf32 value) { return vtruncate_halves(vround_bf16(value)); }
 
 INLINE vf32 vload(enum dtype dtype, const void *base, int64_t index)
 {

@@ -18,6 +18,7 @@ enum { JOB_OPEN = 1, JOB_HELPER = 2 };
 /* A seat starts on its own range, so that repeated loops find their data in the same cache. */
 struct range {
     alignas(CACHE_LINE) _Atomic int64_t next;
+    int64_t begin;
     int64_t end;
 };
 
@@ -26,6 +27,7 @@ struct seat {
     chunk_function *function;
     void *context;
     struct range *ranges;
+    bool backwards;
 
     /* Private to the thread that holds the seat. */
     alignas(CACHE_LINE) bool in_chunk;
@@ -44,6 +46,7 @@ static struct {
 
     alignas(CACHE_LINE) atomic_int backlog;
     atomic_int open_jobs;
+    atomic_uint loops;
 
     alignas(CACHE_LINE) atomic_int sleeping;
     atomic_int running_backlog;
@@ -138,6 +141,7 @@ static void run_chunks(struct seat *owner, bool (*done)(const void *), const voi
                range->end) {
             summon_if_alone(me);
             me->in_chunk = true;
+            chunk = owner->backwards ? range->begin + range->end - 1 - chunk : chunk;
             owner->function(owner->context, chunk);
             me->in_chunk = false;
             if (done && done(argument))
@@ -172,10 +176,13 @@ void parallel_for(int64_t count, chunk_function *function, void *context)
 
     seat->function = function;
     seat->context = context;
+    /* Loops alternate in direction, so that each starts on the data that the last left in cache. */
+    seat->backwards = atomic_fetch_add_explicit(&pool.loops, 1, memory_order_relaxed) % 2;
     for (int i = 0; i < settings.threads; i++) {
-        atomic_store_explicit(&seat->ranges[i].next, count * i / settings.threads,
-                              memory_order_relaxed);
-        seat->ranges[i].end = count * (i + 1) / settings.threads;
+        struct range *range = &seat->ranges[i];
+        range->begin = count * i / settings.threads;
+        range->end = count * (i + 1) / settings.threads;
+        atomic_store_explicit(&range->next, range->begin, memory_order_relaxed);
     }
     atomic_store_explicit(&seat->job, JOB_OPEN, memory_order_release);
     pool.open_jobs++;

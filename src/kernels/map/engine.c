@@ -15,6 +15,7 @@ engine_function map_engine PER_ISA(map_engine);
 enum { OUT = 0, MAX_OPERANDS = 1 + MAP_MAX_INPUTS, MAX_ELEMENT = 16 };
 /* In elements. The least is a few microseconds of work; the most keeps the last chunk short. */
 enum { LEAST_CHUNK = 16 * KIB, LEAST_COSTLY_CHUNK = 4 * KIB, MOST_CHUNK = 64 * KIB };
+enum { TRANSPOSED_COLUMNS = 128, STREAMED_TRANSPOSED_COLUMNS = 256 };
 enum { STAGED_BYTES = 4 * KIB }; /* of one operand, so that all of a tile stay in L1 */
 
 struct operand {
@@ -35,6 +36,7 @@ struct map_job {
     int64_t block; /* the elements that a kernel takes at a time */
     bool short_rows;
     bool stream;
+    bool walks_down; /* so that a transposed input is read from memory in long runs */
 
     int64_t tile_rows, tile_columns;
     int64_t tiles_down, tiles_across;
@@ -198,15 +200,17 @@ static void run_area(const struct map_job *job, struct stage *stage, struct area
 static struct area area_of(const struct map_job *job, int64_t tile)
 {
     const struct nest *nest = &job->nest;
-    int64_t band = tile / job->tiles_across;
-    int64_t column = tile % job->tiles_across * job->tile_columns;
-    int64_t row = band % job->tiles_down * job->tile_rows;
+    int64_t in_plane = tile % (job->tiles_across * job->tiles_down);
+    int64_t row = job->walks_down ? in_plane % job->tiles_down : in_plane / job->tiles_across;
+    int64_t column = job->walks_down ? in_plane / job->tiles_down : in_plane % job->tiles_across;
+    row *= job->tile_rows;
+    column *= job->tile_columns;
 
     struct area area = {.rows = min_i64(job->tile_rows, nest->shape[1] - row),
                         .columns = min_i64(job->tile_columns, nest->shape[0] - column)};
     for (int i = 0; i < nest->operands; i++)
         area.offsets[i] = column * nest->strides[i][0] + row * nest->strides[i][1];
-    nest_offsets(nest, 2, band / job->tiles_down, area.offsets);
+    nest_offsets(nest, 2, tile / (job->tiles_across * job->tiles_down), area.offsets);
     return area;
 }
 
@@ -248,10 +252,13 @@ static void choose_rows(struct nest *nest)
 
 static bool needs_staging(const struct map_job *job)
 {
-    for (int i = 0; i < job->nest.operands; i++)
+    const struct nest *nest = &job->nest;
+    if (!job->kernel && !job->short_rows && rows_are_usable(job, OUT) && nest->strides[1][0] == dtype_size(job->operands[1].dtype))
+        return false;
+    for (int i = 0; i < nest->operands; i++)
         if (!job->operands[i].single && !rows_are_usable(job, i))
             return true;
-    return job->kernel && job->nest.rank > 1 && job->nest.shape[0] % job->block != 0;
+    return job->kernel && nest->rank > 1 && nest->shape[0] % job->block != 0;
 }
 
 static int64_t widest_element(const struct map_job *job)
@@ -274,14 +281,16 @@ static void shape_tiles(struct map_job *job, int64_t least_chunk)
     int64_t widest = widest_element(job);
     int64_t elements = least_chunk;
     int64_t columns = elements;
+    job->walks_down = false;
+    job->short_rows = nest->shape[0] < 4 * job->block && nest->shape[1] > 1;
     if (transposed) {
         elements = TILE_BYTES / widest;
-        columns = max_i64(64, elements / nest->shape[1] & -64);
+        int64_t least = job->stream ? STREAMED_TRANSPOSED_COLUMNS : TRANSPOSED_COLUMNS;
+        columns = max_i64(least, elements / nest->shape[1] & -least);
+        job->walks_down = job->stream;
     } else if (needs_staging(job)) {
         elements = columns = STAGED_BYTES / widest;
     }
-    job->short_rows =
-        nest->shape[0] < 4 * job->block && nest->shape[1] > 1 && nest->shape[0] <= columns;
     job->tile_columns = min_i64(columns, nest->shape[0]);
     job->tile_rows = min_i64(elements / job->tile_columns, nest->shape[1]);
     if (job->tile_rows > job->block && job->tile_rows < nest->shape[1])
@@ -371,14 +380,16 @@ void map_engine(const struct bound_step *bound)
 
     int64_t count = view_count(step->out[0]);
     int64_t least_chunk = traits->flags & MAP_COSTLY ? LEAST_COSTLY_CHUNK : LEAST_CHUNK;
-    shape_tiles(&job, least_chunk);
     job.stream = count > MOST_CHUNK && exceeds_cache(&job, step);
+    shape_tiles(&job, least_chunk);
     job.tiles_across = ceil_div(job.nest.shape[0], job.tile_columns);
     job.tiles_down = ceil_div(job.nest.shape[1], job.tile_rows);
     job.tiles =
         job.tiles_across * job.tiles_down * (count / (job.nest.shape[0] * job.nest.shape[1]));
 
     int64_t chunk = min_i64(max_i64(count / (8 * pool_threads()), least_chunk), MOST_CHUNK);
+    if (job.walks_down)
+        chunk *= 4;
     job.tiles_per_chunk = ceil_div(chunk, job.tile_rows * job.tile_columns);
     parallel_for(ceil_div(job.tiles, job.tiles_per_chunk), run_chunk, &job);
 }

@@ -100,3 +100,15 @@ INLINE vi8 vextend_bytes(const char *from, int size)
     memcpy(&four, from, sizeof four);
     return (vi8)_mm256_cvtepu8_epi64(_mm_cvtsi32_si128(four));
 }
+
+INLINE vi8 vpack_halves(vu32 a, vu32 b)
+{
+    return (vi8)_mm256_permute4x64_epi64(_mm256_packus_epi32((__m256i)a, (__m256i)b), 0xd8);
+}
+
+INLINE vi8 vpack_bytes(vi8 a, vi8 b)
+{
+    return (vi8)_mm256_permute4x64_epi64(_mm256_packus_epi16((__m256i)a, (__m256i)b), 0xd8);
+}
+
+INLINE vi32 vtruncate_to_i32(vf32 a) { return (vi32)_mm256_cvttps_epi32(a); }

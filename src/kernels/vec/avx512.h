@@ -37,11 +37,28 @@ INLINE vi8 vblend(vi8 mask, vi8 a, vi8 b) { return (mask & a) | (~mask & b); }
 
 INLINE bool any_set(vi8 mask) { return _mm512_movepi8_mask((__m512i)mask) != 0; }
 
-INLINE vi8 vhalve_masks(vi8 a, vi8 b)
+/* A pack works within each 16 bytes. */
+INLINE vi8 in_order(__m512i packed)
 {
-    __m512i packed = _mm512_packs_epi16((__m512i)a, (__m512i)b);
     return (vi8)_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), packed);
 }
+
+INLINE vi8 vhalve_masks(vi8 a, vi8 b)
+{
+    return in_order(_mm512_packs_epi16((__m512i)a, (__m512i)b));
+}
+
+INLINE vi8 vpack_halves(vu32 a, vu32 b)
+{
+    return in_order(_mm512_packus_epi32((__m512i)a, (__m512i)b));
+}
+
+INLINE vi8 vpack_bytes(vi8 a, vi8 b)
+{
+    return in_order(_mm512_packus_epi16((__m512i)a, (__m512i)b));
+}
+
+INLINE vi32 vtruncate_to_i32(vf32 a) { return (vi32)_mm512_cvttps_epi32(a); }
 
 INLINE vhalves vtruncate_halves(vu32 a) { return (vhalves)_mm512_cvtepi32_epi16((__m512i)a); }
 

@@ -83,3 +83,16 @@ INLINE vi8 vextend_bytes(const char *from, int size)
         lanes = vzip(width, false, lanes, (vi8){0});
     return lanes;
 }
+
+INLINE vi8 vpack_halves(vu32 a, vu32 b)
+{
+    return vjoin_halves(vtruncate_halves(a), vtruncate_halves(b));
+}
+
+INLINE vi8 vpack_bytes(vi8 a, vi8 b) { return vhalve_masks(a, b); }
+
+INLINE vi32 vtruncate_to_i32(vf32 a)
+{
+    vi8 in_range = (vi8)((vf32)((vi32)a & INT32_MAX) < 0x1p31F);
+    return __builtin_convertvector((vf32)vblend(in_range, (vi8)a, (vi8)splat(-0x1p31F)), vi32);
+}
