@@ -213,28 +213,34 @@ static void move_through_buffer(const struct tile *to, const struct tile *from, 
 }
 
 /* A transposition writes many rows at once, and rows far apart evict each other from the cache. */
-static bool transposes_far_apart(const struct tile *to, const struct tile *from, int64_t rows, int64_t columns)
+static bool transposes_far_apart(const struct tile *to, const struct tile *from, int64_t rows,
+                                 int64_t columns)
 {
     int64_t size = dtype_size(from->dtype);
-    return from->row_stride == size && from->column_stride != 0 && rows >= 8 && has_long_rows(to, columns) &&
-           !is_dense(to, rows, columns) && rows * columns * size <= TILE_BYTES;
+    return from->row_stride == size && from->column_stride != 0 && rows >= 8 &&
+           has_long_rows(to, columns) && !is_dense(to, rows, columns) &&
+           rows * columns * size <= TILE_BYTES;
 }
 
-void move_tile(const struct tile *to, const struct tile *from, int64_t rows, int64_t columns, bool stream)
+void move_tile(const struct tile *to, const struct tile *from, int64_t rows, int64_t columns,
+               bool stream)
 {
     if (is_dense(to, rows, columns) && is_dense(from, rows, columns)) {
         columns *= rows;
         rows = 1;
     }
-    struct copy c = {to->data, from->data, to->row_stride, to->column_stride, from->row_stride, from->column_stride, rows, columns};
+    struct copy c = {to->data,         from->data,          to->row_stride, to->column_stride,
+                     from->row_stride, from->column_stride, rows,           columns};
     bool converts = to->dtype != from->dtype;
     bool dense_rows = has_dense_rows(to) && has_dense_rows(from);
 
     if (dense_rows && !converts) {
         copy_rows(c, columns * to->column_stride, stream);
-    } else if (dense_rows && (rows == 1 || has_long_rows(to, columns) || has_long_rows(from, columns))) {
+    } else if (dense_rows &&
+               (rows == 1 || has_long_rows(to, columns) || has_long_rows(from, columns))) {
         for (int64_t row = 0; row < rows; row++)
-            convert(c.to + row * c.to_row, to->dtype, c.from + row * c.from_row, from->dtype, columns, stream);
+            convert(c.to + row * c.to_row, to->dtype, c.from + row * c.from_row, from->dtype,
+                    columns, stream);
     } else if (converts || transposes_far_apart(to, from, rows, columns)) {
         move_through_buffer(to, from, rows, columns, stream);
     } else {

@@ -16,6 +16,9 @@ enum { OUT = 0, MAX_OPERANDS = 1 + MAP_MAX_INPUTS, MAX_ELEMENT = 16 };
 /* In elements. The least is a few microseconds of work; the most keeps the last chunk short. */
 enum { LEAST_CHUNK = 16 * KIB, LEAST_COSTLY_CHUNK = 4 * KIB, MOST_CHUNK = 64 * KIB };
 enum { TRANSPOSED_COLUMNS = 128, STREAMED_TRANSPOSED_COLUMNS = 256 };
+enum {
+    MOST_LONG_ROWS = TILE_BYTES / 2 / MAX_ELEMENT
+};                               /* so that a broadcast column can be staged */
 enum { STAGED_BYTES = 4 * KIB }; /* of one operand, so that all of a tile stay in L1 */
 
 struct operand {
@@ -34,8 +37,10 @@ struct map_job {
     enum dtype dtype;
     alignas(MAX_ELEMENT) char parameters[MAP_MAX_PARAMETERS * MAX_ELEMENT];
     int64_t block; /* the elements that a kernel takes at a time */
+    bool in_place;
     bool short_rows;
     bool stream;
+    int64_t prefetch_bytes;
     bool walks_down; /* so that a transposed input is read from memory in long runs */
 
     int64_t tile_rows, tile_columns;
@@ -148,6 +153,7 @@ static void compute_area(const struct map_job *job, struct stage *stage, const s
         .columns = as_one_row ? (area->rows * area->columns + job->block - 1) & -job->block
                               : area->columns,
         .parameters = job->parameters,
+        .prefetch_bytes = job->prefetch_bytes,
     };
     for (int i = 1; i < job->nest.operands; i++) {
         if (job->operands[i].single)
@@ -185,16 +191,19 @@ static void run_area(const struct map_job *job, struct stage *stage, struct area
         copy_area(job, &area);
         return;
     }
-    int64_t tail = job->short_rows ? 0 : area.columns & (job->block - 1);
+    int64_t columns = area.columns;
+    int64_t tail = job->short_rows ? 0 : columns & (job->block - 1);
     area.columns -= tail;
     if (area.columns > 0)
         compute_area(job, stage, &area);
-    if (tail > 0) {
-        for (int i = 0; i < job->nest.operands; i++)
-            area.offsets[i] += area.columns * job->nest.strides[i][0];
-        area.columns = tail;
-        compute_area(job, stage, &area);
-    }
+    if (tail == 0)
+        return;
+
+    /* Computing some elements twice is cheaper than staging the rest, where the inputs survive. */
+    area.columns = job->in_place || columns < job->block ? tail : job->block;
+    for (int i = 0; i < job->nest.operands; i++)
+        area.offsets[i] += (columns - area.columns) * job->nest.strides[i][0];
+    compute_area(job, stage, &area);
 }
 
 static struct area area_of(const struct map_job *job, int64_t tile)
@@ -253,12 +262,16 @@ static void choose_rows(struct nest *nest)
 static bool needs_staging(const struct map_job *job)
 {
     const struct nest *nest = &job->nest;
-    if (!job->kernel && !job->short_rows && rows_are_usable(job, OUT) && nest->strides[1][0] == dtype_size(job->operands[1].dtype))
-        return false;
-    for (int i = 0; i < nest->operands; i++)
-        if (!job->operands[i].single && !rows_are_usable(job, i))
+    bool ragged = nest->rank > 1 && nest->shape[0] % job->block != 0;
+    if (job->short_rows || (ragged && job->in_place) || !rows_are_usable(job, OUT))
+        return true;
+    for (int i = 1; i < nest->operands; i++) {
+        bool dense = nest->strides[i][0] == dtype_size(job->operands[i].dtype);
+        bool usable = job->kernel ? rows_are_usable(job, i) || nest->strides[i][0] == 0 : dense;
+        if (!usable && !job->operands[i].single)
             return true;
-    return job->kernel && nest->rank > 1 && nest->shape[0] % job->block != 0;
+    }
+    return false;
 }
 
 static int64_t widest_element(const struct map_job *job)
@@ -282,7 +295,7 @@ static void shape_tiles(struct map_job *job, int64_t least_chunk)
     int64_t elements = least_chunk;
     int64_t columns = elements;
     job->walks_down = false;
-    job->short_rows = nest->shape[0] < 4 * job->block && nest->shape[1] > 1;
+    job->short_rows = nest->shape[0] < 2 * job->block && nest->shape[1] > 1;
     if (transposed) {
         elements = TILE_BYTES / widest;
         int64_t least = job->stream ? STREAMED_TRANSPOSED_COLUMNS : TRANSPOSED_COLUMNS;
@@ -293,6 +306,8 @@ static void shape_tiles(struct map_job *job, int64_t least_chunk)
     }
     job->tile_columns = min_i64(columns, nest->shape[0]);
     job->tile_rows = min_i64(elements / job->tile_columns, nest->shape[1]);
+    if (!job->short_rows)
+        job->tile_rows = min_i64(job->tile_rows, MOST_LONG_ROWS);
     if (job->tile_rows > job->block && job->tile_rows < nest->shape[1])
         job->tile_rows &= -job->block;
 }
@@ -300,12 +315,8 @@ static void shape_tiles(struct map_job *job, int64_t least_chunk)
 static bool exceeds_cache(const struct map_job *job, const struct step *step)
 {
     int64_t bytes = view_count(step->out[0]) * dtype_size(step->out[0]->dtype);
-    for (int i = 1; i < job->nest.operands; i++) {
-        /* In place, the lines are in the cache by the time that they are written. */
-        if (job->operands[i].data == job->operands[OUT].data)
-            return false;
+    for (int i = 1; i < job->nest.operands; i++)
         bytes += view_count(step->in[i - 1]) * dtype_size(job->operands[i].dtype);
-    }
     return bytes > (int64_t)settings.last_level_cache;
 }
 
@@ -350,8 +361,11 @@ static void read_operands(struct map_job *job, const struct bound_step *bound)
     job->operands[OUT] = (struct operand){bound->out[0], step->out[0]->dtype,
                                           .kernel_dtype = map_result_dtype(step->op, job->dtype)};
     int inputs = map_traits[step->op].inputs;
-    for (int i = 0; i < inputs; i++)
+    job->in_place = false;
+    for (int i = 0; i < inputs; i++) {
         job->operands[i + 1] = input_of(job, bound, i);
+        job->in_place |= bound->in[i] == bound->out[0];
+    }
 
     memset(job->parameters, 0, sizeof job->parameters);
     for (int i = 0; step->in[inputs + i]; i++) {
@@ -380,7 +394,10 @@ void map_engine(const struct bound_step *bound)
 
     int64_t count = view_count(step->out[0]);
     int64_t least_chunk = traits->flags & MAP_COSTLY ? LEAST_COSTLY_CHUNK : LEAST_CHUNK;
-    job.stream = count > MOST_CHUNK && exceeds_cache(&job, step);
+    /* In place, the lines are in the cache by the time that they are written. */
+    job.stream = count > MOST_CHUNK && !job.in_place && exceeds_cache(&job, step);
+    /* A cheap kernel keeps memory busy by itself, and prefetches would only get in its way. */
+    job.prefetch_bytes = job.stream && !(traits->flags & MAP_COSTLY) ? 0 : 2 * PREFETCH_BYTES;
     shape_tiles(&job, least_chunk);
     job.tiles_across = ceil_div(job.nest.shape[0], job.tile_columns);
     job.tiles_down = ceil_div(job.nest.shape[1], job.tile_rows);

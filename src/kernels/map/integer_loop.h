@@ -64,7 +64,8 @@ INLINE void integer_loop(const struct map_rows *rows, int inputs, bool predicate
             int64_t at = column * (int64_t)sizeof(integer);
             UNROLL
             for (int i = 0; i < inputs; i++) {
-                if (__builtin_expect(!r.in[i].single, 1)) {
+                if (!r.in[i].single) {
+                    __builtin_prefetch(from[i] + at + r.prefetch_bytes);
                     first[i] = (vint)vload_bytes(from[i] + at);
                     second[i] = (vint)vload_bytes(from[i] + at + VBYTES);
                 }

@@ -28,7 +28,8 @@ struct map_rows {
     int64_t columns; /* a multiple of MAP_BLOCK_VECTORS vectors of the scalar dtype */
     char *out;
     int64_t out_row_stride;
-    bool stream; /* the output's rows are aligned, and should bypass the caches */
+    bool stream;            /* the output's rows are aligned, and should bypass the caches */
+    int64_t prefetch_bytes; /* how far ahead of its loads a kernel should prefetch */
     struct map_input in[MAP_MAX_INPUTS];
     const char *parameters; /* an array of the scalar dtype */
 };
