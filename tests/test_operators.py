@@ -1,26 +1,21 @@
 """Runs every entry under tests/operators: values, layouts, overlap, threads and bad arguments."""
 
-import importlib
 import math
-import pkgutil
 import re
 
 import pytest
 import torch
 
-from tests import operators
 from tests.harness.accuracy import assert_accurate, differs
 from tests.harness.call import Call, Out
 from tests.harness.dtypes import FLOATS, short_name
-from tests.harness.entries import ENTRIES
+from tests.harness.entries import load_entries
 from tests.harness.layouts import dense, random_layout
 from tests.harness.library import INVALID, NULLPTR, OPERATORS, AclError
 from tests.harness.samples import FULL, Generator
 from tools.generate.table import KINDS
 
-for module in pkgutil.iter_modules(operators.__path__):
-    importlib.import_module(f"{operators.__name__}.{module.name}")
-
+ENTRIES = load_entries()
 each_entry = pytest.mark.parametrize("entry", ENTRIES.values(), ids=ENTRIES)
 
 

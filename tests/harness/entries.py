@@ -1,9 +1,13 @@
 """The registry of operator tests. tests/test_operators.py runs every entry in the same ways."""
 
+import importlib
+import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
+
+from tests import operators
 
 from .accuracy import CLOSE
 from .call import Out
@@ -82,3 +86,9 @@ class Entry:
 def entry(name, reference, samples, dtypes, **options):
     assert name not in ENTRIES, f"{name} has two entries"
     ENTRIES[name] = Entry(name, reference, samples, dtypes, **options)
+
+
+def load_entries():
+    for module in pkgutil.iter_modules(operators.__path__):
+        importlib.import_module(f"{operators.__name__}.{module.name}")
+    return ENTRIES
