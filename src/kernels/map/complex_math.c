@@ -1,4 +1,133 @@
+/* Elementary functions of complex numbers: one number at a time, in double precision. */
 /* Lanes: f32 f64 */
-#include "kernels/map/kernel.h"
+#include <complex.h>
 
-map_table map_complex_math PER_LANE(map_complex_math) = {0};
+#include "kernels/map/kernel.h"
+#include "kernels/real.h"
+
+typedef double complex number;
+
+/* Unlike re + im * I, keeps infinities and the signs of zeros. */
+static number number_of(double re, double im)
+{
+    number z;
+    memcpy(&z, (double[]){re, im}, sizeof z);
+    return z;
+}
+
+static number load(const struct map_input *in, int64_t row, int64_t column)
+{
+    real parts[2];
+    memcpy(parts, in->data + row * in->row_stride + (in->single ? 0 : column * sizeof parts),
+           sizeof parts);
+    return number_of(parts[0], parts[1]);
+}
+
+static void store(const struct map_rows *r, int64_t row, int64_t column, number z)
+{
+    real parts[2] = {(real)creal(z), (real)cimag(z)};
+    memcpy(r->out + row * r->out_row_stride + column * sizeof parts, parts, sizeof parts);
+}
+
+static void map_unary(const struct map_rows *r, number (*function)(number))
+{
+    for (int64_t row = 0; row < r->rows; row++)
+        for (int64_t column = 0; column < r->columns; column++)
+            store(r, row, column, function(load(&r->in[0], row, column)));
+}
+
+static void map_binary(const struct map_rows *r, number (*function)(number, number))
+{
+    for (int64_t row = 0; row < r->rows; row++)
+        for (int64_t column = 0; column < r->columns; column++)
+            store(r, row, column,
+                  function(load(&r->in[0], row, column), load(&r->in[1], row, column)));
+}
+
+/* ---- What libm lacks ---- */
+
+static number exp2_of(number z) { return cexp(z * M_LN2); }
+static number log2_of(number z) { return clog(z) * M_LOG2E; }
+static number log10_of(number z) { return clog(z) * M_LOG10E; }
+static number reciprocal(number z) { return 1 / z; }
+static number rsqrt_of(number z) { return 1 / csqrt(z); }
+static number sinc_of(number z) { return z == 0 ? 1 : csin(z * M_PI) / (z * M_PI); }
+
+/* Near 0, where subtracting 1 would cancel, e^z - 1 = 2 e^(z/2) sinh(z/2). */
+static number expm1_of(number z)
+{
+    return fabs(creal(z)) < 1 ? 2 * cexp(z / 2) * csinh(z / 2) : cexp(z) - 1;
+}
+
+/* Near 0, where adding 1 would lose digits, |1 + z|^2 - 1 = x (2 + x) + y^2. */
+static number log1p_of(number z)
+{
+    double x = creal(z);
+    double y = cimag(z);
+    if (fabs(x) < 0.5 && fabs(y) < 0.5)
+        return number_of(log1p(x * (2 + x) + y * y) / 2, atan2(y, 1 + x));
+    return clog(number_of(1 + x, y));
+}
+
+static number log_add_exp(number a, number b)
+{
+    number larger = creal(a) < creal(b) ? b : a;
+    number smaller = creal(a) < creal(b) ? a : b;
+    if (isinf(creal(smaller)) && creal(a) == creal(b))
+        return creal(a) < 0 ? larger : clog(cexp(a) + cexp(b));
+    return larger + log1p_of(cexp(smaller - larger));
+}
+
+static void exp_rows(const struct map_rows *r) { map_unary(r, cexp); }
+static void exp2_rows(const struct map_rows *r) { map_unary(r, exp2_of); }
+static void expm1_rows(const struct map_rows *r) { map_unary(r, expm1_of); }
+static void log_rows(const struct map_rows *r) { map_unary(r, clog); }
+static void log2_rows(const struct map_rows *r) { map_unary(r, log2_of); }
+static void log10_rows(const struct map_rows *r) { map_unary(r, log10_of); }
+static void log1p_rows(const struct map_rows *r) { map_unary(r, log1p_of); }
+static void sin_rows(const struct map_rows *r) { map_unary(r, csin); }
+static void cos_rows(const struct map_rows *r) { map_unary(r, ccos); }
+static void tan_rows(const struct map_rows *r) { map_unary(r, ctan); }
+static void sinc_rows(const struct map_rows *r) { map_unary(r, sinc_of); }
+static void asin_rows(const struct map_rows *r) { map_unary(r, casin); }
+static void acos_rows(const struct map_rows *r) { map_unary(r, cacos); }
+static void atan_rows(const struct map_rows *r) { map_unary(r, catan); }
+static void sinh_rows(const struct map_rows *r) { map_unary(r, csinh); }
+static void cosh_rows(const struct map_rows *r) { map_unary(r, ccosh); }
+static void tanh_rows(const struct map_rows *r) { map_unary(r, ctanh); }
+static void asinh_rows(const struct map_rows *r) { map_unary(r, casinh); }
+static void acosh_rows(const struct map_rows *r) { map_unary(r, cacosh); }
+static void atanh_rows(const struct map_rows *r) { map_unary(r, catanh); }
+static void sqrt_rows(const struct map_rows *r) { map_unary(r, csqrt); }
+static void rsqrt_rows(const struct map_rows *r) { map_unary(r, rsqrt_of); }
+static void reciprocal_rows(const struct map_rows *r) { map_unary(r, reciprocal); }
+static void pow_rows(const struct map_rows *r) { map_binary(r, cpow); }
+static void log_add_exp_rows(const struct map_rows *r) { map_binary(r, log_add_exp); }
+
+map_table map_complex_math PER_LANE(map_complex_math) = {
+    [MAP_EXP] = exp_rows,
+    [MAP_EXP2] = exp2_rows,
+    [MAP_EXPM1] = expm1_rows,
+    [MAP_LOG] = log_rows,
+    [MAP_LOG2] = log2_rows,
+    [MAP_LOG10] = log10_rows,
+    [MAP_LOG1P] = log1p_rows,
+    [MAP_SIN] = sin_rows,
+    [MAP_COS] = cos_rows,
+    [MAP_TAN] = tan_rows,
+    [MAP_SINC] = sinc_rows,
+    [MAP_ASIN] = asin_rows,
+    [MAP_ACOS] = acos_rows,
+    [MAP_ATAN] = atan_rows,
+    [MAP_SINH] = sinh_rows,
+    [MAP_COSH] = cosh_rows,
+    [MAP_TANH] = tanh_rows,
+    [MAP_ASINH] = asinh_rows,
+    [MAP_ACOSH] = acosh_rows,
+    [MAP_ATANH] = atanh_rows,
+    [MAP_SQRT] = sqrt_rows,
+    [MAP_RSQRT] = rsqrt_rows,
+    [MAP_RECIPROCAL] = reciprocal_rows,
+    [MAP_POW] = pow_rows,
+    [MAP_LOG_ADD_EXP] = log_add_exp_rows,
+};

@@ -34,18 +34,28 @@ enum {
 #define LN2_HIGH (REAL_IS_F64 ? 0x1.62e42feep-1 : 0x1.62e4p-1)
 #define LN2_LOW (REAL_IS_F64 ? 0x1.a39ef35793c76p-33 : 0x1.7f7d1cf79abcap-20)
 
-INLINE vreal horner(vreal x, const double *coefficients, int count)
+INLINE vf32 horner_f32(vf32 x, const double *coefficients, int count)
 {
-    vreal sum = vconst(coefficients[count - 1]);
+    vf32 sum = splat((float)coefficients[count - 1]);
     UNROLL
     for (int i = count - 2; i >= 0; i--)
-        sum = vfma(sum, x, vconst(coefficients[i]));
+        sum = vfma(sum, x, splat((float)coefficients[i]));
+    return sum;
+}
+
+INLINE vf64 horner_f64(vf64 x, const double *coefficients, int count)
+{
+    vf64 sum = splat_f64(coefficients[count - 1]);
+    UNROLL
+    for (int i = count - 2; i >= 0; i--)
+        sum = vfma(sum, x, splat_f64(coefficients[i]));
     return sum;
 }
 
 /* The polynomial with these coefficients, the constant term first. */
-#define vpoly(x, ...) \
-    horner(x, (const double[]){__VA_ARGS__}, (int)COUNT_OF(((const double[]){__VA_ARGS__})))
+#define vpoly(x, ...)                                                    \
+    BY_LANE(x, horner_f32, horner_f64)(x, (const double[]){__VA_ARGS__}, \
+                                       (int)COUNT_OF(((const double[]){__VA_ARGS__})))
 
 /* Keeps NaN. */
 INLINE vreal vlimit(vreal x, double low, double high)

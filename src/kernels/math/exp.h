@@ -86,13 +86,19 @@ INLINE vreal expm1_moderate(vreal x, bool half)
     return vfma(expm1_reduced(parts.r, half), power, power - 1);
 }
 
-INLINE vreal vexpm1(vreal x, bool half)
+/* (2^n e^r - 1) times a power of two, without overflow on the way. */
+INLINE vreal expm1_times(struct exp_parts parts, real factor, bool half)
 {
-    struct exp_parts parts = split_exp(vlimit(x, EXPM1_LOWEST, EXP_HIGHEST), half);
     struct exp_factors power = factor_power(parts.rounded);
     vreal inverse_second = (vreal)(2 * (vbits)vconst(1) - (vbits)power.second);
     vreal scaled = vfma(expm1_reduced(parts.r, half), power.first, power.first - inverse_second);
-    return vcopysign(scaled * power.second, x);
+    return scaled * (power.second * factor);
+}
+
+INLINE vreal vexpm1(vreal x, bool half)
+{
+    return vcopysign(expm1_times(split_exp(vlimit(x, EXPM1_LOWEST, EXP_HIGHEST), half), 1, half),
+                     x);
 }
 
 INLINE vreal vtanh(vreal x, bool half)
