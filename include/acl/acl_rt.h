@@ -86,7 +86,7 @@ aclError aclrtGetDeviceUtilizationRate(int32_t deviceId, aclrtUtilizationInfo *i
 aclError aclrtDeviceCanAccessPeer(int32_t *canAccess, int32_t deviceId, int32_t peerId);
 aclError aclrtDeviceEnablePeerAccess(int32_t peerId, uint32_t flags);
 
-/* The status of the calling thread's last failed runtime call. Get also clears it. */
+/* The calling thread's last failure if that was an ACL_ERROR_RT_* one, else 0. Get clears it. */
 aclError aclrtPeekAtLastError(aclrtLastErrLevel level);
 aclError aclrtGetLastError(aclrtLastErrLevel level);
 
@@ -200,6 +200,7 @@ aclError aclrtMallocHostWithCfg(void **hostPtr, uint64_t size, aclrtMallocConfig
 aclError aclrtFreeHost(void *hostPtr);
 aclError aclrtHostRegister(void *hostPtr, uint64_t size, aclrtHostRegisterType type, void **devPtr);
 aclError aclrtHostRegisterV2(void *hostPtr, uint64_t size, uint32_t flags);
+/* Waits for the devices if queued work still uses the range. */
 aclError aclrtHostUnregister(void *hostPtr);
 aclError aclrtPointerGetAttributes(const void *ptr, aclrtPtrAttributes *attributes);
 

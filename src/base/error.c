@@ -31,6 +31,8 @@ static void record(enum log_level level, aclError status, const char *format, va
     snprintf(recent.message, sizeof recent.message, "%s%s: %s (%d)", message_id(status),
              recent.subject ? recent.subject : "foothill", text, status);
     log_line(level, "%s", recent.message);
+    /* torch_npu reports this status in place of the one it was given, so none may be stale. */
+    recent.runtime_status = level == LOG_ERROR && is_runtime_status(status) ? status : ACL_SUCCESS;
 }
 
 void error_set_subject(const char *function) { recent.subject = function; }
@@ -41,8 +43,6 @@ aclError fail(aclError status, const char *format, ...)
     va_start(arguments, format);
     record(LOG_ERROR, status, format, arguments);
     va_end(arguments);
-    if (is_runtime_status(status))
-        recent.runtime_status = status;
     return status;
 }
 

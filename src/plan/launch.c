@@ -81,21 +81,52 @@ static aclnnStatus bind(struct binding *binding, const char *name, char *address
     return ACLNN_SUCCESS;
 }
 
+static aclnnStatus fail_misaligned(const char *name, const char *address, int64_t alignment)
+{
+    return fail(ACLNN_ERR_PARAM_INVALID, "%s is at %p, but must be aligned to %ld bytes", name,
+                (const void *)address, alignment);
+}
+
+static aclnnStatus bind_argument(struct binding *binding, const struct buffer *buffer)
+{
+    const view *v = buffer->view;
+    int64_t alignment = dtype_size(v->dtype) >> dtype_in(v->dtype, COMPLEX | SET(C32));
+    if ((uintptr_t)buffer->address & (uintptr_t)(alignment - 1))
+        return fail_misaligned(v->name, buffer->address, alignment);
+    return bind(binding, v->name, buffer->address, view_span(v));
+}
+
+static aclnnStatus bind_workspace(struct launch *launch, char *address, uint64_t size)
+{
+    const struct plan *p = launch->plan;
+    if (size < (uint64_t)p->workspace_size)
+        return fail(ACLNN_ERR_PARAM_INVALID, "workspaceSize is %lu, but phase one asked for %ld",
+                    size, p->workspace_size);
+    if ((uintptr_t)address % sizeof(double) != 0)
+        return fail_misaligned("workspace", address, sizeof(double));
+    aclnnStatus status =
+        bind(&launch->workspace, "workspace", address, (struct span){0, p->workspace_size});
+
+    const view bytes = {.dtype = U8, .rank = 1, .shape = {p->workspace_size}, .strides = {1}};
+    for (int i = 0; i < p->buffer_count && !status; i++) {
+        const struct buffer *it = &p->buffers[i];
+        if (launch->arguments[i].block == launch->workspace.block &&
+            views_overlap(&bytes, address, it->view, it->address) != OVERLAP_NONE)
+            status = fail(ACLNN_ERR_PARAM_INVALID, "workspace overlaps %s", it->view->name);
+    }
+    return status;
+}
+
 static aclnnStatus bind_all(struct launch *launch, char *workspace, uint64_t workspace_size)
 {
     const struct plan *p = launch->plan;
     aclnnStatus status = p->readdressed ? recheck_hazards(p) : ACLNN_SUCCESS;
-    for (int i = 0; i < p->buffer_count && !status; i++) {
-        const struct buffer *it = &p->buffers[i];
-        if (it->used)
-            status = bind(&launch->arguments[i], it->view->name, it->address, view_span(it->view));
-    }
+    for (int i = 0; i < p->buffer_count && !status; i++)
+        if (p->buffers[i].used)
+            status = bind_argument(&launch->arguments[i], &p->buffers[i]);
     if (status || p->workspace_size == 0)
         return status;
-    if (workspace_size < (uint64_t)p->workspace_size)
-        return fail(ACLNN_ERR_PARAM_INVALID, "workspaceSize is %lu, but phase one asked for %ld",
-                    workspace_size, p->workspace_size);
-    return bind(&launch->workspace, "workspace", workspace, (struct span){0, p->workspace_size});
+    return bind_workspace(launch, workspace, workspace_size);
 }
 
 /* Takes over one reference to the plan. */

@@ -80,25 +80,22 @@ static void copy_numbers(int64_t *to, const int64_t *from, uint64_t count)
         to[i] = from[i];
 }
 
-static struct tensor *new_tensor(const int64_t *shape, uint64_t rank, aclDataType type,
-                                 const int64_t *strides, int64_t offset, aclFormat format,
-                                 const int64_t *storage, uint64_t storage_rank, void *data)
+static aclnnStatus new_tensor(struct tensor **made, const int64_t *shape, uint64_t rank,
+                              aclDataType type, const int64_t *strides, int64_t offset,
+                              aclFormat format, const int64_t *storage, uint64_t storage_rank,
+                              void *data)
 {
+    *made = NULL;
     storage_rank = storage ? storage_rank : 0;
-    if (rank > MAX_DESCRIBED_RANK || storage_rank > MAX_DESCRIBED_RANK) {
-        fail(ACLNN_ERR_PARAM_INVALID, "the ranks are %lu and %lu, but operators take at most %d",
-             rank, storage_rank, MAX_RANK);
-        return NULL;
-    }
-    if (rank > 0 && !shape) {
-        fail(ACLNN_ERR_PARAM_NULLPTR, "viewDims is null, but viewDimsNum is %lu", rank);
-        return NULL;
-    }
+    if (rank > MAX_DESCRIBED_RANK || storage_rank > MAX_DESCRIBED_RANK)
+        return fail(ACLNN_ERR_PARAM_INVALID,
+                    "the ranks are %lu and %lu, but operators take at most %d", rank, storage_rank,
+                    MAX_RANK);
+    if (rank > 0 && !shape)
+        return fail(ACLNN_ERR_PARAM_NULLPTR, "viewDims is null, but viewDimsNum is %lu", rank);
     struct tensor *t = malloc(sizeof *t + (2 * rank + storage_rank) * sizeof(int64_t));
-    if (!t) {
-        fail_host_memory();
-        return NULL;
-    }
+    if (!t)
+        return fail_host_memory();
 
     t->data = data;
     t->type = type;
@@ -112,7 +109,8 @@ static struct tensor *new_tensor(const int64_t *shape, uint64_t rank, aclDataTyp
     for (uint64_t dim = rank; dim-- > 0; dense *= (uint64_t)shape[dim])
         t->numbers[rank + dim] = strides ? strides[dim] : (int64_t)dense;
     t->problem = make_view(t);
-    return t;
+    *made = t;
+    return ACLNN_SUCCESS;
 }
 
 aclTensor *aclCreateTensor(const int64_t *viewDims, uint64_t viewDimsNum, aclDataType dataType,
@@ -121,8 +119,9 @@ aclTensor *aclCreateTensor(const int64_t *viewDims, uint64_t viewDimsNum, aclDat
 {
     if (api_enter(__func__))
         return NULL;
-    struct tensor *t = new_tensor(viewDims, viewDimsNum, dataType, stride, offset, format,
-                                  storageDims, storageDimsNum, tensorData);
+    struct tensor *t;
+    new_tensor(&t, viewDims, viewDimsNum, dataType, stride, offset, format, storageDims,
+               storageDimsNum, tensorData);
     return t ? descriptor_open(HANDLE_TENSOR, t) : NULL;
 }
 
@@ -141,10 +140,11 @@ aclnnStatus aclInitTensor(aclTensor *tensor, const int64_t *viewDims, uint64_t v
     aclnnStatus status = tensor_enter(__func__, tensor, tensor, &old);
     if (status)
         return status;
-    struct tensor *t = new_tensor(viewDims, viewDimsNum, dataType, stride, offset, format,
-                                  storageDims, storageDimsNum, tensorData);
+    struct tensor *t;
+    status = new_tensor(&t, viewDims, viewDimsNum, dataType, stride, offset, format, storageDims,
+                        storageDimsNum, tensorData);
     if (!t)
-        return ACLNN_ERR_PARAM_INVALID;
+        return status;
     handle_replace(tensor, t);
     free(old);
     return ACLNN_SUCCESS;

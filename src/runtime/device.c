@@ -57,6 +57,16 @@ aclError device_charge(int id, size_t bytes)
 
 void device_refund(int id, size_t bytes) { devices[id].memory_used -= bytes; }
 
+aclError device_drain_all(void)
+{
+    aclError status = ACL_SUCCESS;
+    scheduler_lock();
+    for (int id = 0; id < settings.device_count && !status; id++)
+        status = wait_status(device_wait(id, NO_DEADLINE));
+    scheduler_unlock();
+    return status;
+}
+
 /* Makes, on first use, what a device keeps for the life of the process. */
 static aclError activate(int id, aclrtContext *primary)
 {

@@ -25,6 +25,9 @@ aclError device_current(int *id);
 /* The device of threads that set none; -1 for no such device. */
 aclError device_set_default(int id);
 
+/* Waits for all that is queued on any device. Takes the scheduler's lock. */
+aclError device_drain_all(void);
+
 /* Counts bytes against the device's memory, or fails with the out-of-memory status. */
 aclError device_charge(int id, size_t bytes);
 void device_refund(int id, size_t bytes);

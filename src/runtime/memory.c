@@ -36,6 +36,10 @@ static aclError new_block(void **address, size_t size, enum allocation_kind kind
                     "Failed to allocate %s: the host is out of memory", text_of_bytes(size).chars);
     }
 
+    /* A forked child cannot use the block, and sharing it would split the parent's huge pages. */
+    if (kind == ALLOCATION_DEVICE && on_huge_pages(size))
+        madvise(start, round_up(size, HUGE_PAGE), MADV_DONTFORK);
+
     *block = (struct allocation){
         .start = start, .size = size, .kind = kind, .device = device, .destroy = destroy_block};
     aclError status = allocation_insert(block);
@@ -83,8 +87,11 @@ static aclError release(const char *function, void *address, enum allocation_kin
 
     if (kind == ALLOCATION_DEVICE)
         device_refund(block->device, block->size);
+    /* Registered memory is the program's, which is free to release it next. */
+    if (kind == ALLOCATION_REGISTERED && block->references > 1)
+        status = device_drain_all();
     allocation_release(block);
-    return ACL_SUCCESS;
+    return status;
 }
 
 /* Policies and attributes choose among page sizes and banks that the host does not tell apart. */

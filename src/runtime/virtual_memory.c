@@ -14,7 +14,6 @@
 #include "runtime/api.h"
 #include "runtime/device.h"
 #include "runtime/pages.h"
-#include "runtime/scheduler.h"
 
 enum { GRANULARITY = HUGE_PAGE };
 
@@ -313,17 +312,13 @@ static aclError map(struct reservation *reservation, size_t begin, size_t size, 
 }
 
 /* Work that was queued for the old memory at these addresses must not land in the new. */
-static void await_users_of_retired(struct reservation *reservation, size_t begin, size_t size)
+static aclError await_users_of_retired(struct reservation *reservation, size_t begin, size_t size)
 {
     lock(&mutex);
     sweep_if_unused(reservation);
     bool in_use = meets_mapping(reservation, begin, begin + size, true);
     unlock(&mutex);
-    for (int device = 0; in_use && device < settings.device_count; device++) {
-        scheduler_lock();
-        device_wait(device, NO_DEADLINE);
-        scheduler_unlock();
-    }
+    return in_use ? device_drain_all() : ACL_SUCCESS;
 }
 
 aclError aclrtMapMem(void *virPtr, size_t size, size_t offset, aclrtDrvMemHandle handle,
@@ -336,10 +331,12 @@ aclError aclrtMapMem(void *virPtr, size_t size, size_t offset, aclrtDrvMemHandle
         return status;
 
     size_t begin = (size_t)((char *)virPtr - reservation->allocation.start);
-    await_users_of_retired(reservation, begin, size);
-    lock(&mutex);
-    status = map(reservation, begin, size, offset, handle);
-    unlock(&mutex);
+    status = await_users_of_retired(reservation, begin, size);
+    if (!status) {
+        lock(&mutex);
+        status = map(reservation, begin, size, offset, handle);
+        unlock(&mutex);
+    }
     allocation_release(&reservation->allocation);
     return status;
 }
