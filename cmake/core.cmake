@@ -13,10 +13,14 @@ file(GLOB base_sources CONFIGURE_DEPENDS src/base/*.c src/observe/*.c)
 add_library(base OBJECT ${base_sources} ${GENERATED}/fallible_functions.c)
 target_link_libraries(base PUBLIC internal)
 
-file(GLOB core_sources CONFIGURE_DEPENDS src/runtime/*.c src/steps/*.c src/plan/*.c src/ops/*/*.c)
+file(GLOB operator_sources CONFIGURE_DEPENDS src/steps/*.c src/ops/*/*.c)
 file(GLOB entry_sources ${GENERATED}/entries/*.c)
-add_library(foothill SHARED ${core_sources} ${entry_sources} src/kernels/dispatch.c)
-target_link_libraries(foothill PRIVATE base)
+add_library(operators OBJECT ${operator_sources} ${entry_sources})
+target_link_libraries(operators PRIVATE internal)
+
+file(GLOB core_sources CONFIGURE_DEPENDS src/runtime/*.c src/plan/*.c src/kernels/dispatch.c)
+add_library(foothill SHARED ${core_sources})
+target_link_libraries(foothill PRIVATE base operators)
 target_include_directories(foothill PRIVATE ${JANSSON_INCLUDE_DIR})
 target_compile_definitions(foothill PRIVATE JANSSON_SONAME="${JANSSON_SONAME}")
 # nodelete: our threads outlive a dlclose.
