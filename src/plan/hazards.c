@@ -47,7 +47,8 @@ static aclnnStatus check_outputs_apart(const struct plan *p)
         for (int j = 0; a->written && j < i; j++) {
             const struct buffer *b = &p->buffers[j];
             enum overlap overlap = b->written ? overlap_of(p, a->view, b->view) : OVERLAP_NONE;
-            if (overlap == OVERLAP_PARTIAL || (overlap == OVERLAP_SAME && !may_overlap(a, j)))
+            bool allowed = may_overlap(a, j) && (overlap == OVERLAP_SAME || a->in_part);
+            if (overlap != OVERLAP_NONE && !allowed)
                 return fail(ACLNN_ERR_PARAM_INVALID, "%s and %s are both written, but overlap",
                             b->view->name, a->view->name);
         }

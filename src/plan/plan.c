@@ -161,3 +161,10 @@ void plan_allow_overlap(struct plan *p, const view *a, const view *b)
         p->buffers[b->buffer].may_overlap |= 1ULL << a->buffer;
     }
 }
+
+void plan_allow_partial_overlap(struct plan *p, const view *a, const view *b)
+{
+    plan_allow_overlap(p, a, b);
+    if (a && b && a->buffer >= 0 && b->buffer >= 0)
+        p->buffers[a->buffer].in_part = p->buffers[b->buffer].in_part = true;
+}
