@@ -9,6 +9,7 @@ struct block {
 };
 
 enum { BLOCK_LANES = 2 * REAL_LANES };
+#define REAL_DTYPE (REAL_IS_F64 ? F64 : F32)
 
 INLINE struct block load_block(enum dtype dtype, const char *row, int64_t column)
 {
@@ -37,6 +38,30 @@ INLINE struct block round_block(enum dtype dtype, struct block value)
         return value;
     vi8 halves = vnarrow_pair_bf16((struct pair){(vf32)value.first, (vf32)value.second});
     return load_block(BF16, (const char *)&halves, 0);
+}
+
+/* ---- Arithmetic ---- */
+
+INLINE struct block block_of(real value) { return (struct block){vconst(value), vconst(value)}; }
+
+INLINE struct block block_add(struct block a, struct block b)
+{
+    return (struct block){a.first + b.first, a.second + b.second};
+}
+
+INLINE struct block block_sub(struct block a, struct block b)
+{
+    return (struct block){a.first - b.first, a.second - b.second};
+}
+
+INLINE struct block block_mul(struct block a, struct block b)
+{
+    return (struct block){a.first * b.first, a.second * b.second};
+}
+
+INLINE struct block block_fma(struct block a, struct block b, struct block c)
+{
+    return (struct block){vfma(a.first, b.first, c.first), vfma(a.second, b.second, c.second)};
 }
 
 /* ---- The first `count` elements of a block. A constant BLOCK_LANES costs nothing extra. ---- */
@@ -134,3 +159,32 @@ INLINE struct block zip_block(struct block value)
     return (struct block){(vreal)__builtin_shufflevector(a, b, EACH_LANE(ZIPPED, 0)),
                           (vreal)__builtin_shufflevector(a, b, EACH_LANE(ZIPPED, VL))};
 }
+
+/* ---- Across the lanes of a vector ---- */
+
+/* Exchanges the neighbouring groups of `words` 32-bit words. */
+#define SWAPPED(words, word) (((word) ^ (words)) % VL)
+#define SWAPPED_1(word) SWAPPED(1, word)
+#define SWAPPED_2(word) SWAPPED(2, word)
+#define SWAPPED_4(word) SWAPPED(4, word)
+#define SWAPPED_8(word) SWAPPED(8, word)
+#define SWAP(lanes, index) \
+    (vreal) __builtin_shufflevector((vf32)(lanes), (vf32)(lanes), EACH_LANE(index, 0))
+
+INLINE real join_lanes(vreal lanes, vreal (*join)(vreal, vreal))
+{
+    if (VL > 8)
+        lanes = join(lanes, SWAP(lanes, SWAPPED_8));
+    if (VL > 4)
+        lanes = join(lanes, SWAP(lanes, SWAPPED_4));
+    lanes = join(lanes, SWAP(lanes, SWAPPED_2));
+    if (!REAL_IS_F64)
+        lanes = join(lanes, SWAP(lanes, SWAPPED_1));
+    return lanes[0];
+}
+
+INLINE vreal join_by_sum(vreal a, vreal b) { return a + b; }
+INLINE vreal join_by_max(vreal a, vreal b) { return vmax(a, b); }
+INLINE real sum_of_lanes(vreal lanes) { return join_lanes(lanes, join_by_sum); }
+/* No lane may be NaN. */
+INLINE real max_of_lanes(vreal lanes) { return join_lanes(lanes, join_by_max); }
