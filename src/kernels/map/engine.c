@@ -18,7 +18,7 @@ enum { LEAST_CHUNK = 16 * KIB, LEAST_COSTLY_CHUNK = 4 * KIB, MOST_CHUNK = 64 * K
 enum { TRANSPOSED_COLUMNS = 128, STREAMED_TRANSPOSED_COLUMNS = 256 };
 enum {
     MOST_LONG_ROWS = TILE_BYTES / 2 / MAX_ELEMENT
-};                               /* so that a broadcast column can be staged */
+}; /* so that a broadcast column can be staged */
 enum { STAGED_BYTES = 4 * KIB }; /* of one operand, so that all of a tile stay in L1 */
 
 struct operand {
