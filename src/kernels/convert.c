@@ -281,11 +281,16 @@ static void convert_to_complex(void *to, enum dtype to_dtype, const void *from,
         uint32_t f32[PIECE];
         uint64_t f64[PIECE];
     } parts;
-    convert(&parts, dtype_real_part(to_dtype), from, from_dtype, count, false);
-    for (int64_t i = 0; i < count && to_dtype == C64; i++)
-        ((any_u64 *)to)[i] = parts.f32[i];
-    for (int64_t i = 0; i < count && to_dtype == C128; i++) {
-        ((any_u64 *)to)[2 * i] = parts.f64[i];
+    if (from_dtype != dtype_real_part(to_dtype)) {
+        convert(&parts, dtype_real_part(to_dtype), from, from_dtype, count, false);
+        from = &parts;
+    }
+    if (to_dtype == C64) {
+        convert_plain(to, U64, from, U32, count); /* zeros above each real part */
+        return;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        ((any_u64 *)to)[2 * i] = ((const any_u64 *)from)[i];
         ((any_u64 *)to)[2 * i + 1] = 0;
     }
 }

@@ -110,3 +110,19 @@ entry(
     refused_dtypes=(torch.bool, torch.complex64),
     **OPTIONS,
 )
+
+
+def candidate_samples(g, dtype):
+    for element, invert in (2, False), (2, True), (9, False), (9, True):
+        others = {"element": element, "assumeUnique": False, "invert": invert}
+        yield from unary_samples("testElements", 0, 3, **others)(g, dtype)
+
+
+entry(
+    "aclnnIsInScalarTensor",
+    lambda value, x, _, invert: torch.isin(value, x, invert=invert),
+    candidate_samples,
+    ALL_FLOATS + INTS,
+    refused_dtypes=(torch.bool, torch.complex64),
+    accuracy=EXACT,
+)

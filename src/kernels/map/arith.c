@@ -72,12 +72,15 @@ INLINE vreal div_floor(struct lanes x)
 
 /* ---- Selections. A NaN in either operand wins, and the first operand wins a tie. ---- */
 
-INLINE vreal larger(vreal a, vreal b) { return vselect(b != b, b, vmax(b, a)); }
-INLINE vreal smaller(vreal a, vreal b) { return vselect(b != b, b, vmin(b, a)); }
+INLINE vreal larger(vreal a, vreal b) { return (vreal)((vmask)vmax(b, a) | (b != b)); }
+INLINE vreal smaller(vreal a, vreal b) { return (vreal)((vmask)vmin(b, a) | (b != b)); }
 
 INLINE vreal maximum(struct lanes x) { return larger(x.a, x.b); }
 INLINE vreal minimum(struct lanes x) { return smaller(x.a, x.b); }
 INLINE vreal clamp(struct lanes x) { return smaller(larger(x.a, x.b), x.c); }
+INLINE vreal at_least(struct lanes x) { return vmax(x.p[0], x.a); }
+INLINE vreal at_most(struct lanes x) { return vmin(x.p[0], x.a); }
+INLINE vreal between(struct lanes x) { return vmin(x.p[1], at_least(x)); }
 INLINE vreal threshold(struct lanes x) { return vselect(x.a <= x.p[0], x.p[1], x.a); }
 INLINE vreal threshold_backward(struct lanes x) { return (vreal)(~(x.b <= x.p[0]) & (vmask)x.a); }
 INLINE vreal heaviside(struct lanes x) { return vselect(x.a == 0, x.b, one_where(x.a > 0)); }
@@ -129,6 +132,9 @@ static void sign_rows(const struct map_rows *r) { map_floats(r, 1, sign); }
 static void maximum_rows(const struct map_rows *r) { map_floats(r, 2, maximum); }
 static void minimum_rows(const struct map_rows *r) { map_floats(r, 2, minimum); }
 static void clamp_rows(const struct map_rows *r) { map_floats(r, 3, clamp); }
+static void at_least_rows(const struct map_rows *r) { map_floats(r, 1, at_least); }
+static void at_most_rows(const struct map_rows *r) { map_floats(r, 1, at_most); }
+static void between_rows(const struct map_rows *r) { map_floats(r, 1, between); }
 static void threshold_rows(const struct map_rows *r) { map_floats(r, 1, threshold); }
 static void threshold_backward_rows(const struct map_rows *r)
 {
@@ -169,6 +175,9 @@ map_table map_arith PER_LANE(map_arith) = {
     [MAP_MAXIMUM] = maximum_rows,
     [MAP_MINIMUM] = minimum_rows,
     [MAP_CLAMP] = clamp_rows,
+    [MAP_AT_LEAST] = at_least_rows,
+    [MAP_AT_MOST] = at_most_rows,
+    [MAP_BETWEEN] = between_rows,
     [MAP_THRESHOLD] = threshold_rows,
     [MAP_THRESHOLD_BACKWARD] = threshold_backward_rows,
     [MAP_HEAVISIDE] = heaviside_rows,

@@ -6,8 +6,22 @@ typedef struct integer_lanes lanes;
 
 INLINE vint choose(vint mask, vint a, vint b) { return (vint)vblend((vi8)mask, (vi8)a, (vi8)b); }
 INLINE vint is_negative(vint a) { return INTEGER_IS_SIGNED ? (vint)(a < (vint){0}) : (vint){0}; }
-INLINE vint larger(vint a, vint b) { return choose((vint)(a > b), a, b); }
-INLINE vint smaller(vint a, vint b) { return choose((vint)(a < b), a, b); }
+
+/* Lane by lane, in which compilers recognise their minimum and maximum instructions. */
+INLINE vint larger(vint a, vint b)
+{
+    for (int lane = 0; lane < INTEGER_LANES; lane++)
+        a[lane] = a[lane] > b[lane] ? a[lane] : b[lane];
+    return a;
+}
+
+INLINE vint smaller(vint a, vint b)
+{
+    for (int lane = 0; lane < INTEGER_LANES; lane++)
+        a[lane] = a[lane] < b[lane] ? a[lane] : b[lane];
+    return a;
+}
+
 INLINE vint absolute(vint a) { return (a ^ is_negative(a)) - is_negative(a); }
 
 INLINE vint add(lanes x) { return x.a + x.b; }
@@ -29,14 +43,15 @@ static vint quotient(vint a, vint b)
     vint negates = is_negative(b) & (vint)(b + 1 == 0);
     vint divisor = choose((vint)(b == 0) | negates, (vint){0} + 1, b);
     vint result;
-    for (int lane = 0; lane < INTEGER_LANES; lane++) {
+    for (int lane = 0; lane < INTEGER_LANES && INTEGER_BITS < 64; lane++) {
         if (INTEGER_BITS <= 16)
             result[lane] = (integer)(int32_t)((float)a[lane] / (float)divisor[lane]);
-        else if (INTEGER_BITS == 32)
-            result[lane] = (integer)((double)a[lane] / (double)divisor[lane]);
         else
-            result[lane] = (integer)(a[lane] / divisor[lane]);
+            result[lane] = (integer)((double)a[lane] / (double)divisor[lane]);
     }
+    UNROLL
+    for (int lane = 0; lane < INTEGER_LANES && INTEGER_BITS == 64; lane++)
+        result[lane] = (integer)(a[lane] / divisor[lane]);
     return ((result ^ negates) - negates) & (vint)(b != 0);
 }
 
@@ -61,31 +76,16 @@ INLINE vint floored_remainder(lanes x)
     return rest + (has_wrong_sign(rest, x.b) & x.b);
 }
 
-/* Stein's algorithm, which needs no division. */
-static uint64_t gcd_of(uint64_t a, uint64_t b)
-{
-    if (a == 0 || b == 0)
-        return a | b;
-    int twos = __builtin_ctzll(a | b);
-    a >>= __builtin_ctzll(a);
-    b >>= __builtin_ctzll(b);
-    while (a != b) {
-        int zeros = __builtin_ctzll(a - b);
-        uint64_t least = a < b ? a : b;
-        a = (a + b - 2 * least) >> zeros;
-        b = least;
-    }
-    return a << twos;
-}
-
+/* Euclid's algorithm in all lanes at once. A lane that has finished stays as it is. */
 INLINE vint gcd(lanes x)
 {
-    const uint64_t own_bits = UINT64_MAX >> (64 - INTEGER_BITS);
-    vint a = absolute(x.a);
-    vint b = absolute(x.b);
-    for (int lane = 0; lane < INTEGER_LANES; lane++)
-        a[lane] = (integer)gcd_of((uint64_t)a[lane] & own_bits, (uint64_t)b[lane] & own_bits);
-    return a;
+    vint a = x.a;
+    for (vint b = x.b; vany(b != 0);) {
+        vint rest = rest_of(a, b, quotient(a, b));
+        a = choose((vint)(b != 0), b, a);
+        b = rest;
+    }
+    return absolute(a);
 }
 
 /* A negative power is 0, except of 1 and -1, for which only the exponent's parity counts. */
@@ -106,6 +106,9 @@ INLINE vint power(lanes x)
 INLINE vint maximum(lanes x) { return larger(x.a, x.b); }
 INLINE vint minimum(lanes x) { return smaller(x.a, x.b); }
 INLINE vint clamp(lanes x) { return smaller(larger(x.a, x.b), x.c); }
+INLINE vint at_least(lanes x) { return larger(x.a, x.p[0]); }
+INLINE vint at_most(lanes x) { return smaller(x.a, x.p[0]); }
+INLINE vint between(lanes x) { return smaller(at_least(x), x.p[1]); }
 INLINE vint threshold(lanes x) { return choose((vint)(x.a > x.p[0]), x.a, x.p[1]); }
 INLINE vint threshold_backward(lanes x) { return (vint)(x.b > x.p[0]) & x.a; }
 INLINE vint heaviside(lanes x) { return choose((vint)(x.a == 0), x.b, ~is_negative(x.a) & 1); }
@@ -126,11 +129,24 @@ INLINE vint bits_xor(lanes x) { return x.a ^ x.b; }
 /* A count that is negative or too large shifts everything out. */
 INLINE vint count_fits(vint count) { return (vint)((count & (integer)-INTEGER_BITS) == 0); }
 
-INLINE vint shift_left(lanes x) { return (x.a << (x.b & (INTEGER_BITS - 1))) & count_fits(x.b); }
+/* x86 cannot shift narrow lanes each by its own count, so they go one bit of the count at a time.
+ */
+INLINE vint shifted(vint a, vint count, bool left)
+{
+    count &= INTEGER_BITS - 1;
+    if (INTEGER_BITS > 16)
+        return left ? a << count : a >> count;
+    UNROLL
+    for (int bits = 1; bits < INTEGER_BITS; bits *= 2)
+        a = choose((vint)((count & (integer)bits) == 0), a, left ? a << bits : a >> bits);
+    return a;
+}
+
+INLINE vint shift_left(lanes x) { return shifted(x.a, x.b, true) & count_fits(x.b); }
 
 INLINE vint shift_right(lanes x)
 {
-    return choose(count_fits(x.b), x.a >> (x.b & (INTEGER_BITS - 1)), is_negative(x.a));
+    return choose(count_fits(x.b), shifted(x.a, x.b, false), is_negative(x.a));
 }
 
 static void add_rows(const struct map_rows *r) { map_integers(r, 2, add); }
@@ -151,6 +167,9 @@ static void sign_rows(const struct map_rows *r) { map_integers(r, 1, sign); }
 static void maximum_rows(const struct map_rows *r) { map_integers(r, 2, maximum); }
 static void minimum_rows(const struct map_rows *r) { map_integers(r, 2, minimum); }
 static void clamp_rows(const struct map_rows *r) { map_integers(r, 3, clamp); }
+static void at_least_rows(const struct map_rows *r) { map_integers(r, 1, at_least); }
+static void at_most_rows(const struct map_rows *r) { map_integers(r, 1, at_most); }
+static void between_rows(const struct map_rows *r) { map_integers(r, 1, between); }
 static void threshold_rows(const struct map_rows *r) { map_integers(r, 1, threshold); }
 static void threshold_backward_rows(const struct map_rows *r)
 {
@@ -190,6 +209,9 @@ map_table map_integer PER_LANE(map_integer) = {
     [MAP_MAXIMUM] = maximum_rows,
     [MAP_MINIMUM] = minimum_rows,
     [MAP_CLAMP] = clamp_rows,
+    [MAP_AT_LEAST] = at_least_rows,
+    [MAP_AT_MOST] = at_most_rows,
+    [MAP_BETWEEN] = between_rows,
     [MAP_THRESHOLD] = threshold_rows,
     [MAP_THRESHOLD_BACKWARD] = threshold_backward_rows,
     [MAP_HEAVISIDE] = heaviside_rows,

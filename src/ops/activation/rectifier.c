@@ -7,7 +7,7 @@
 void plan_relu(struct plan *p, const view *self, const view *out)
 {
     expect_dtype_in(p, self, REAL_NUMBERS);
-    plan_binary(p, MAP_MAXIMUM, self, plan_integer(p, 0), out);
+    plan_map(p, MAP_AT_LEAST, out, VIEWS(self, plan_integer(p, 0)));
 }
 
 /* Unlike a clamp's bounds, these never promote an integer tensor. */

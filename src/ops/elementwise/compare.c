@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "plan/reduce.h"
+
 void plan_is_close(struct plan *p, const view *self, const view *other, double rtol, double atol,
                    bool equal_nan, const view *out)
 {
@@ -18,6 +20,20 @@ void plan_is_in_scalar(struct plan *p, const view *element, const view *candidat
     (void)assume_unique;
     expect_dtype_in(p, element, REAL_NUMBERS);
     plan_binary(p, invert ? MAP_NOT_EQUAL : MAP_EQUAL, element, candidate, out);
+}
+
+void plan_is_in_tensor(struct plan *p, const view *element, const view *candidates,
+                       bool assume_unique, bool invert, const view *out)
+{
+    const view *matches = plan_temp_like(p, BOOL, candidates);
+    plan_is_in_scalar(p, candidates, element, assume_unique, invert, matches);
+    expect_castable(p, BOOL, out);
+    if (!expect_one_element(p, out))
+        return;
+    if (view_count(candidates) == 0)
+        plan_fill(p, out, invert);
+    else
+        plan_reduce(p, invert ? REDUCE_MIN : REDUCE_MAX, out, matches, all_dims(matches));
 }
 
 void plan_is_infinity(struct plan *p, const view *self, int sign, const view *out)

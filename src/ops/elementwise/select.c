@@ -1,5 +1,7 @@
 #include "ops/elementwise/select.h"
 
+#include <math.h>
+
 /* Whether an integer scalar lies below (-1), within (0) or above (1) an integer dtype's range. */
 static int side_of_range(const view *scalar, enum dtype dtype)
 {
@@ -24,25 +26,43 @@ static const view *effective_bound(struct plan *p, const view *bound, enum dtype
     return side == own_side ? NULL : bound;
 }
 
+static bool is_absent_or_number(const view *bound)
+{
+    return !bound || (bound->buffer == BUFFER_CONSTANT && !isnan(scalar_real(bound)));
+}
+
+static void plan_clamp_to_numbers(struct plan *p, enum dtype dtype, const view *self,
+                                  const view *min, const view *max, const view *out)
+{
+    expect_castable(p, dtype, out);
+    expect_same_shape(p, out, self);
+    if (min)
+        plan_map_step(p, max ? MAP_BETWEEN : MAP_AT_LEAST, dtype, out, VIEWS(self, min, max));
+    else if (max)
+        plan_map_step(p, MAP_AT_MOST, dtype, out, VIEWS(self, max));
+    else
+        plan_copy(p, out, self);
+}
+
 void plan_clamp(struct plan *p, const view *self, const view *min, const view *max, const view *out)
 {
     if (!expect_present(p, min ? min : max, "max, as well as min,"))
         return;
+    expect_dtype_in(p, self, REALS);
+    expect_dtype_in(p, min, REALS);
+    expect_dtype_in(p, max, REALS);
     enum dtype dtype = plan_promote(p, VIEWS(self, min ? min : max, max ? max : min), 3);
     if (dtype == BOOL)
         expect_dtype_in(p, self, REAL_NUMBERS);
     min = effective_bound(p, min, dtype, -1);
     max = effective_bound(p, max, dtype, 1);
 
-    if (min && max) {
+    if (is_absent_or_number(min) && is_absent_or_number(max))
+        plan_clamp_to_numbers(p, dtype, self, min, max, out);
+    else if (min && max)
         plan_map(p, MAP_CLAMP, out, VIEWS(self, min, max));
-    } else if (min || max) {
+    else
         plan_binary(p, min ? MAP_MAXIMUM : MAP_MINIMUM, self, min ? min : max, out);
-    } else {
-        expect_castable(p, dtype, out);
-        expect_same_shape(p, out, self);
-        plan_copy(p, out, self);
-    }
 }
 
 void plan_where(struct plan *p, const view *condition, const view *self, const view *other,
