@@ -155,7 +155,7 @@ def test_wrong_shapes(entry, library):
             continue
         too_deep = case.arguments | {it.name: Out(value.dtype, (1,) * 9)}
         assert_refused(library, entry, too_deep, INVALID, f"{it.name} has rank 9")
-        if it.kind == "out" and it.name in case.expectations:
+        if it.kind == "out" and it.name in case.expectations and not entry.caller_sizes_output:
             too_large = case.arguments | {it.name: Out(value.dtype, (math.prod(value.shape) + 1,))}
             assert_refused(library, entry, too_large, INVALID, it.name)
 

@@ -16,6 +16,15 @@ void nest_move(struct nest *nest, int from, int to)
     }
 }
 
+void nest_avoid_short_rows(struct nest *nest, int64_t least)
+{
+    int longest = 0;
+    for (int dim = 1; dim < nest->rank; dim++)
+        longest = nest->shape[dim] > nest->shape[longest] ? dim : longest;
+    if (nest->shape[0] < least)
+        nest_move(nest, longest, 0);
+}
+
 static void insert_in_order(struct nest *nest, const view *const *views, int dim)
 {
     int last = nest->rank++;

@@ -19,6 +19,8 @@ struct nest {
 void nest_init(struct nest *nest, const view *const *views, int count) PER_ISA(nest_init);
 /* Moves a dimension inwards. */
 void nest_move(struct nest *nest, int from, int to) PER_ISA(nest_move);
+/* If the innermost dimension is shorter than `least`, the longest takes its place. */
+void nest_avoid_short_rows(struct nest *nest, int64_t least) PER_ISA(nest_avoid_short_rows);
 
 /* Adds each operand's offset at a position, counted over the dimensions from `first` outwards. */
 static inline void nest_offsets(const struct nest *nest, int first, int64_t position,

@@ -20,6 +20,12 @@
     __asm__(#name "_" EXPANDED_STRING_OF(LANE_NAME) "_" EXPANDED_STRING_OF(ISA_NAME))
 
 #define UNROLL _Pragma("GCC unroll 16")
+/* Before a loop in which no iteration reads what another writes, though pointers may be equal. */
+#if defined(__clang__)
+#define INDEPENDENT_ITERATIONS _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif
 
 #if defined(ISA_IS_avx512)
 #define VBYTES 64

@@ -41,6 +41,8 @@ class Entry:
     refused_dtypes: tuple = None
     # Whether it asks for no workspace, in any layout, unless its arguments overlap.
     needs_no_workspace: bool = False
+    # Whether the output's length depends on data, so that phase one accepts a longer one.
+    caller_sizes_output: bool = False
 
     def __post_init__(self):
         if self.refused_dtypes is None:

@@ -35,15 +35,6 @@ static void init_nests(struct tiling *t, const struct step *step)
     nest_init(&t->reduced, (const view *[]){&reduced}, 1);
 }
 
-static void avoid_short_rows(struct nest *nest, int64_t least)
-{
-    int longest = 0;
-    for (int dim = 1; dim < nest->rank; dim++)
-        longest = nest->shape[dim] > nest->shape[longest] ? dim : longest;
-    if (nest->shape[0] < least)
-        nest_move(nest, longest, 0);
-}
-
 static struct cuts cut(const struct nest *nest, int64_t step, int64_t least)
 {
     struct cuts cuts = {min_i64(step, nest->shape[0]), least, ceil_div(nest->shape[0], step), 0};
@@ -121,8 +112,8 @@ void tiling_init(struct tiling *t, const struct step *step, const struct recipe 
 {
     t->block = FOLD_BLOCK_BYTES / dtype_size(recipe->result_dtype);
     init_nests(t, step);
-    avoid_short_rows(&t->kept, t->block);
-    avoid_short_rows(&t->reduced, t->block);
+    nest_avoid_short_rows(&t->kept, t->block);
+    nest_avoid_short_rows(&t->reduced, t->block);
     bool slices_are_denser =
         abs_i64(t->reduced.strides[NEST_IN][0]) <= abs_i64(t->kept.strides[NEST_IN][0]);
     t->along =
