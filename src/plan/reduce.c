@@ -70,6 +70,14 @@ bool expect_filled_slices(struct plan *p, const view *v, dim_set dims)
     return plan_ok(p);
 }
 
+bool expect_positions(struct plan *p, const view *out, int64_t length)
+{
+    if (out->dtype == I32 && length - 1 > INT32_MAX)
+        return plan_refuse(p, "%s is int32, which cannot hold positions up to %ld", out->name,
+                           length - 1);
+    return expect_dtype_in(p, out, SET(I32) | SET(I64));
+}
+
 /* ---- Steps ---- */
 
 const view *plan_reduced_temp(struct plan *p, enum dtype dtype, const view *in, dim_set dims)
@@ -101,8 +109,7 @@ static double result_of_nothing(const struct reduction *r)
     }
 }
 
-/* Kernels widen some dtypes as they read, which would skip the rounding to one of these. */
-static const view *plan_rounded(struct plan *p, const view *in, enum dtype dtype)
+const view *plan_rounded_to(struct plan *p, const view *in, enum dtype dtype)
 {
     bool rounds = in->dtype != dtype && dtype_in(dtype, HALVES);
     return rounds ? plan_dense_as(p, in, dtype) : in;
@@ -135,7 +142,7 @@ void plan_reduction(struct plan *p, const struct reduction *r)
     }
     struct reduce_attributes attributes = {r->dims, r->dtype, r->parameter};
     struct step step = {ENGINE_REDUCE, (int)r->op, .attributes = &attributes};
-    step.in[0] = plan_rounded(p, r->in, r->dtype);
+    step.in[0] = plan_rounded_to(p, r->in, r->dtype);
     step.in[1] = plan_keep_dims(p, r->centre, r->in, r->dims);
     step.out[0] = plan_keep_dims(p, r->out, r->in, r->dims);
     step.out[1] = plan_keep_dims(p, r->second_out, r->in, r->dims);

@@ -4,6 +4,9 @@
 #include "plan/views.h"
 #include "steps/reduce.h"
 
+/* The dtypes whose elements PyTorch can rank. */
+enum { ORDERED = ALL_FLOATS | SIGNED_INTS | SET(U8) | SET(BOOL) };
+
 static inline dim_set one_dim(int dim) { return 1U << dim; }
 static inline dim_set all_dims(const view *v) { return one_dim(v->rank) - 1; }
 
@@ -19,6 +22,8 @@ bool expect_reduced_shape(struct plan *p, const view *out, const view *in, dim_s
 bool expect_one_element(struct plan *p, const view *v);
 /* For reductions that have no value for an empty slice. */
 bool expect_filled_slices(struct plan *p, const view *v, dim_set dims);
+/* An output of int32 or int64 that can hold every position in a slice of that length. */
+bool expect_positions(struct plan *p, const view *out, int64_t length);
 
 /* ---- Steps ---- */
 
@@ -40,6 +45,8 @@ void plan_reduction(struct plan *p, const struct reduction *reduction);
 void plan_reduce(struct plan *p, enum reduce_op op, const view *out, const view *in, dim_set dims);
 /* Sums over the dimensions along which `out` broadcasts to `in`, as a gradient needs. */
 void plan_sum_to(struct plan *p, const view *out, const view *in);
+/* Engines compute halves in fp32, so an input that is to be rounded to one needs a copy. */
+const view *plan_rounded_to(struct plan *p, const view *in, enum dtype dtype);
 /* A temporary for the results, with the rank of `in`. */
 const view *plan_reduced_temp(struct plan *p, enum dtype dtype, const view *in, dim_set dims);
 /* The view of results with the rank of `in`. Null gives null. */

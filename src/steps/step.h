@@ -9,6 +9,9 @@ enum engine {
     ENGINE_ROWS,
     ENGINE_CHANNELS,
     ENGINE_REDUCE,
+    ENGINE_SCAN,
+    ENGINE_MEDIAN,
+    ENGINE_HISTOGRAM,
     ENGINE_COUNT,
 };
 

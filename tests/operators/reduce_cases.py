@@ -2,7 +2,7 @@
 
 import torch
 
-from tests.harness import Refusal
+from tests.harness import HALVES, WIDE_UNSIGNED, Out, Refusal
 from tests.harness.samples import FULL
 
 # The first serves for the tests of bad arguments.
@@ -79,6 +79,30 @@ def of_everything(values, empty=True):
 def with_arguments(samples, arguments):
     """Adds the arguments that a function of the generator and the dtype makes."""
     return lambda g, dtype: (it | arguments(g, dtype) for it in samples(g, dtype))
+
+
+def result_dtypes(samples):
+    """The input's own dtype at first, and then at times one that holds it."""
+
+    def with_dtype(g, dtype):
+        wider = torch.int64
+        if dtype.is_floating_point or dtype.is_complex:
+            wider = torch.float32 if dtype in HALVES else torch.promote_types(dtype, torch.float64)
+        for i, sample in enumerate(samples(g, dtype)):
+            own = i == 0 or g.rng.random() < 0.6
+            yield sample | {"dtype": dtype if own and dtype not in WIDE_UNSIGNED else wider}
+
+    return with_dtype
+
+
+def with_narrow_indices(samples, name):
+    """Every third sample asks for int32."""
+
+    def narrowed(g, dtype):
+        for i, sample in enumerate(samples(g, dtype)):
+            yield sample | ({name: Out(torch.int32)} if i % 3 == 2 else {})
+
+    return narrowed
 
 
 def special_rows(g, dtype):

@@ -3,7 +3,6 @@ import torch
 from tests.harness import (
     ALL_FLOATS,
     COMPLEX,
-    HALVES,
     REALS,
     WIDE_UNSIGNED,
     Out,
@@ -19,21 +18,8 @@ from tests.operators.reduce_cases import (
     near_one,
     of_everything,
     over_dims,
+    result_dtypes,
 )
-
-
-def result_dtypes(samples):
-    """The input's own dtype at first, and then at times one that holds it."""
-
-    def with_dtype(g, dtype):
-        wider = torch.int64
-        if dtype.is_floating_point or dtype.is_complex:
-            wider = torch.float32 if dtype in HALVES else torch.promote_types(dtype, torch.float64)
-        for i, sample in enumerate(samples(g, dtype)):
-            own = i == 0 or g.rng.random() < 0.6
-            yield sample | {"dtype": dtype if own and dtype not in WIDE_UNSIGNED else wider}
-
-    return with_dtype
 
 
 def sum_samples(g, dtype):
