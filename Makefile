@@ -44,7 +44,7 @@ docs: build
 
 bench: build .venv/.installed
 	@cmake --build $(BUILD) --target timing
-	$(PYTHON) -m bench '$(ROWS)'
+	$(PYTHON) -m bench '$(ROWS)' $(BENCH_FLAGS)
 
 lint: $(BUILD)/build.ninja .venv/.installed
 	@cmake -S . -B $(BUILD) -DFOOTHILL_TESTS=ON >/dev/null

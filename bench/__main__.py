@@ -9,7 +9,8 @@ import sys
 
 from . import cases
 from .measure import Bench
-from .registry import ROWS, Row
+from .registry import FLOOR, ROWS, Row
+from .summary import summary
 
 # Without these, PyTorch pays page faults for every large result, and our ratios are inflated.
 MALLOC_SETTINGS = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "8000000000"}
@@ -29,16 +30,23 @@ def main() -> None:
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument(
+        "--targets",
+        action="store_true",
+        help="only the rows that have a target above the floor, and then the table for the docs",
+    )
     options = parser.parse_args()
     for module in pkgutil.iter_modules(cases.__path__):
         importlib.import_module(f"{cases.__name__}.{module.name}")
 
     bench = Bench(options.threads, options.rounds)
     print(f"{'':46}{'ours µs':>10}{'torch µs':>11}{'ratio':>7}{'target':>7}{'of limit':>9}")
+    results = []
     for row in ROWS:
-        if not re.search(options.pattern, label(row)):
+        if not re.search(options.pattern, label(row)) or (options.targets and row.target == FLOOR):
             continue
         result = bench.measure(row)
+        results.append((row, result))
         verdict = "at limit" if result.share >= NEAR_LIMIT else "SHORT"
         print(
             f"{label(row):46}{result.ours * 1e6:10.2f}{result.theirs * 1e6:11.2f}"
@@ -46,6 +54,8 @@ def main() -> None:
             f"  {'' if result.ratio >= row.target else verdict}".rstrip(),
             flush=True,
         )
+    if options.targets:
+        print(summary(results))
 
 
 main()

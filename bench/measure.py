@@ -29,11 +29,8 @@ class Argument(ctypes.Union):
 class Result:
     ours: float
     theirs: float
+    ratio: float
     limit: float
-
-    @property
-    def ratio(self) -> float:
-        return self.theirs / self.ours
 
     @property
     def share(self) -> float:
@@ -62,7 +59,7 @@ def time_python(function: Callable[[], object], calls: int) -> float:
     return (time.perf_counter() - start) / calls
 
 
-def median_times(sides: list[Callable[[int], float]], rounds: int) -> list[float]:
+def take_turns(sides: list[Callable[[int], float]], rounds: int) -> list[list[float]]:
     """Each side takes a number of calls, and returns their mean time."""
     batches = [max(1, round(BATCH_SECONDS / min(side(1), side(2)))) for side in sides]
     times: list[list[float]] = [[] for _ in sides]
@@ -71,7 +68,7 @@ def median_times(sides: list[Callable[[int], float]], rounds: int) -> list[float
             time.sleep(REST_SECONDS)
             side(calls // 4 + 1)
             found.append(side(calls))
-    return [statistics.median(found) for found in times]
+    return times
 
 
 class Bench:
@@ -114,6 +111,10 @@ class Bench:
 
         with Call(self.library, work.operator, work.arguments, layout) as call:
             sides = [self.our_side(work, call), functools.partial(time_python, work.theirs)]
-            ours, theirs = median_times(sides, self.rounds)
+            ours, theirs = take_turns(sides, self.rounds)
             size = sum(storage.expected.size for storage in call.storages)
-        return Result(ours, theirs, self.copy_time(size))
+        # Neighbouring batches share the machine's mood, so their ratio is steadier than either.
+        ratio = statistics.median(b / a for a, b in zip(ours, theirs, strict=True))
+        return Result(
+            statistics.median(ours), statistics.median(theirs), ratio, self.copy_time(size)
+        )
