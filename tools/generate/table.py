@@ -106,7 +106,7 @@ class TableError(Exception):
 
 
 ROW = re.compile(r"(aclnn\w+)\((.*?)\)\s*=\s*(\w+\(.*\))")
-NOTE = re.compile(r"@([\w, ]+?)\s*=\s*(.+?):\s+(.+)")
+NOTE = re.compile(r"@([\w, ]+?)\s*=\s*(.+?)(?::\s+(.+))?")
 
 
 def logical_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -131,16 +131,18 @@ def parse_parameter(text: str) -> Parameter:
     return Parameter(kind, name.rstrip("?"), name.endswith("?"))
 
 
-def parse_notes(line: str) -> dict[str, Note]:
+def add_notes(notes: dict[str, Note], line: str) -> None:
+    """With no description, a line changes only the example."""
     match = NOTE.fullmatch(line)
-    if not match:
+    names = [name.strip() for name in match[1].split(",")] if match else []
+    if not match or not (match[3] or set(names) <= set(notes)):
         raise TableError("expected '@name, name = example: description'")
-    return {name.strip(): Note(match[2], match[3]) for name in match[1].split(",")}
+    notes.update({name: Note(match[2], match[3] or notes[name].text) for name in names})
 
 
 def add_detail(operator: Operator, line: str) -> None:
     if line.startswith("@"):
-        operator.notes |= parse_notes(line)
+        add_notes(operator.notes, line)
     elif line == "unconfirmed":
         operator.unconfirmed = True
     else:
@@ -157,7 +159,7 @@ def read_table(path: Path) -> list[Operator]:
             elif line.startswith("headers:"):
                 section.headers = line.split()[1:]
             elif line.startswith("@"):
-                section.notes |= parse_notes(line)
+                add_notes(section.notes, line)
             elif row := ROW.fullmatch(line):
                 parameters = [parse_parameter(text) for text in row[2].split(",")]
                 context = path, section.title, section.headers, dict(section.notes)
