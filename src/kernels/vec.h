@@ -64,9 +64,11 @@ INLINE vf64 splat_f64(double value) { return value - (vf64){0}; }
  *   vhalve_masks(a, b)     the lanes of both masks in order, at half their width
  *   vwiden_f16, vnarrow_f16, vextend_halves, vtruncate_halves, vjoin_halves
  *   vextend_bytes(p, size) bytes from memory, each zero-extended to a lane of 2, 4 or 8
- *   vpack_halves, vpack_bytes   the lanes of two vectors in order, at half the width, which they
- * fit vtruncate_to_i32       INT32_MIN for what is out of range or NaN vaverage_u16(a, b)     (a +
- * b + 1) / 2, without overflow vinterleave_u16(a, b)  a's even 16-bit lanes and b's odd ones
+ *   vpack_halves, vpack_bytes   two vectors' lanes in order, at half the width, which they fit
+ *   vtruncate_to_i32       INT32_MIN for what is out of range or NaN
+ *   vaverage_u16(a, b)     (a + b + 1) / 2, without overflow
+ *   vadd_saturated_u16, vmax_i16
+ *   vinterleave_u16(a, b)  a's even 16-bit lanes and b's odd ones
  *   vstream, vstream_end   an aligned store past the caches; the fence after a run of them
  *   vload_part(p, bytes)   an even number of bytes up to VBYTES, then zeros; reads no others
  *   vload_quads(p, stride) each 16 bytes of the vector from its own row
@@ -212,15 +214,14 @@ INLINE struct pair vload_pair(enum dtype dtype, const void *base, int64_t index)
 }
 
 /* Rounds in 16-bit lanes: the upper half goes up if the lower, plus the upper's last bit, is above
- * one half. A NaN that arithmetic made from bf16 operands has nothing in its lower half, but one
- * from a wider operand may carry into the sign, so the sum is held below that. */
+ * one half. A NaN from a wider operand may carry out of its mantissa: saturation holds a negative
+ * one back, and the maximum a positive one. */
 INLINE vi8 vnarrow_pair_bf16(struct pair value)
 {
     vu16 upper = vinterleave_u16((vu16)((vu32)value.first >> 16), (vu16)value.second);
     vu16 lower = vinterleave_u16((vu16)value.first, (vu16)((vu32)value.second << 16));
     vu16 carry = vaverage_u16(lower, (upper & 1) + 0x7ffe) >> 15;
-    vu16 all_ones = (vu16)((upper | 0x8000) == 0xffff);
-    return (vi8)(upper + (carry & ~all_ones));
+    return (vi8)vmax_i16((vi16)vadd_saturated_u16(upper, carry), (vi16)upper);
 }
 
 /* To stream, the address must be aligned to VBYTES. NaNs must be quiet, as results are. */

@@ -30,6 +30,11 @@ INLINE vhalves vnarrow_f16(vf32 a)
 }
 INLINE vu32 vextend_halves(vhalves a) { return (vu32)_mm512_cvtepu16_epi32((__m256i)a); }
 INLINE vu16 vaverage_u16(vu16 a, vu16 b) { return (vu16)_mm512_avg_epu16((__m512i)a, (__m512i)b); }
+INLINE vu16 vadd_saturated_u16(vu16 a, vu16 b)
+{
+    return (vu16)_mm512_adds_epu16((__m512i)a, (__m512i)b);
+}
+INLINE vi16 vmax_i16(vi16 a, vi16 b) { return (vi16)_mm512_max_epi16((__m512i)a, (__m512i)b); }
 INLINE void vstream(void *to, vi8 a) { _mm512_stream_si512(to, (__m512i)a); }
 INLINE void vstream_end(void) { _mm_sfence(); }
 
