@@ -9,6 +9,7 @@ engine_function reduce_engine PER_ISA(reduce_engine);
 engine_function scan_engine PER_ISA(scan_engine);
 engine_function median_engine PER_ISA(median_engine);
 engine_function histogram_engine PER_ISA(histogram_engine);
+engine_function random_engine PER_ISA(random_engine);
 
 engine_function *const engines[ENGINE_COUNT] PER_ISA(engines) = {
     [ENGINE_MAP] = map_engine,
@@ -18,4 +19,5 @@ engine_function *const engines[ENGINE_COUNT] PER_ISA(engines) = {
     [ENGINE_SCAN] = scan_engine,
     [ENGINE_MEDIAN] = median_engine,
     [ENGINE_HISTOGRAM] = histogram_engine,
+    [ENGINE_RANDOM] = random_engine,
 };

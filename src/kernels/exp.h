@@ -23,12 +23,3 @@ INLINE vf32 exp2_fraction(vf32 f, bool half)
 /* Added to a small number, rounds it to an integer that sits, biased as an exponent, in the low
  * bits. */
 #define EXPONENT_ROUNDER (0x1.8p23F + 127)
-
-/* 1 + 2^t, the denominator of a sigmoid: infinite from t = 127.5 on, and NaN for NaN. */
-INLINE vf32 one_plus_exp2(vf32 t, bool half)
-{
-    t = vmin(splat(128), vmax(splat(-126), t));
-    vf32 rounded = t + EXPONENT_ROUNDER;
-    vf32 power = (vf32)((vu32)rounded << 23);
-    return vfma(exp2_fraction(t - (rounded - EXPONENT_ROUNDER), half), power, splat(1));
-}

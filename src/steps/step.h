@@ -12,6 +12,7 @@ enum engine {
     ENGINE_SCAN,
     ENGINE_MEDIAN,
     ENGINE_HISTOGRAM,
+    ENGINE_RANDOM,
     ENGINE_COUNT,
 };
 

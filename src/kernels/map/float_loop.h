@@ -14,11 +14,22 @@ struct lanes {
 /* A predicate returns its mask, cast to vreal. */
 typedef vreal float_op(struct lanes x);
 
+enum result_kind { RESULT_VALUE, RESULT_APPROXIMATION, RESULT_TRUTH };
+
 INLINE vreal load_single(const char *from)
 {
     real value;
     memcpy(&value, from, sizeof value);
     return value - (vreal){0};
+}
+
+/* Rounds ties away from zero, in less than half the operations. A NaN cannot carry into the sign:
+ * one that arithmetic made from bf16 operands has nothing in its lower half. */
+INLINE void store_approximation_bf16(char *to, struct block value, bool stream)
+{
+    vu32 first = (vu32)value.first + 0x8000;
+    vu32 second = (vu32)value.second + 0x8000;
+    vstore_or_stream(to, (vi8)vinterleave_u16((vu16)(first >> 16), (vu16)second), stream);
 }
 
 INLINE void store_truths(enum dtype dtype, char *to, struct block masks)
@@ -32,8 +43,8 @@ INLINE void store_truths(enum dtype dtype, char *to, struct block masks)
     memcpy(to, &truths, 2 * VL);
 }
 
-INLINE void float_loop_as(enum dtype dtype, const struct map_rows *rows, int inputs, bool predicate,
-                          float_op *op)
+INLINE void float_loop_as(enum dtype dtype, const struct map_rows *rows, int inputs,
+                          enum result_kind kind, float_op *op)
 {
     const struct map_rows r = *rows; /* a copy that no store can alias */
     struct lanes x = {.half = dtype_in(dtype, HALVES)};
@@ -63,32 +74,41 @@ INLINE void float_loop_as(enum dtype dtype, const struct map_rows *rows, int inp
             result.first = op(x);
             x.a = in[0].second, x.b = in[1].second, x.c = in[2].second;
             result.second = op(x);
-            if (predicate)
+            if (kind == RESULT_TRUTH)
                 store_truths(dtype, out + column, result);
+            else if (kind == RESULT_APPROXIMATION && dtype == BF16)
+                store_approximation_bf16(out + column * 2, result, r.stream);
             else
                 store_block(dtype, out, column, result, r.stream);
         }
     }
 }
 
-INLINE void float_loop(const struct map_rows *rows, int inputs, bool predicate, float_op *op)
+INLINE void float_loop(const struct map_rows *rows, int inputs, enum result_kind kind, float_op *op)
 {
     if (REAL_IS_F64)
-        float_loop_as(F64, rows, inputs, predicate, op);
+        float_loop_as(F64, rows, inputs, kind, op);
     else if (rows->dtype == F32)
-        float_loop_as(F32, rows, inputs, predicate, op);
+        float_loop_as(F32, rows, inputs, kind, op);
     else if (rows->dtype == F16)
-        float_loop_as(F16, rows, inputs, predicate, op);
+        float_loop_as(F16, rows, inputs, kind, op);
     else
-        float_loop_as(BF16, rows, inputs, predicate, op);
+        float_loop_as(BF16, rows, inputs, kind, op);
 }
 
 INLINE void map_floats(const struct map_rows *rows, int inputs, float_op *op)
 {
-    float_loop(rows, inputs, false, op);
+    float_loop(rows, inputs, RESULT_VALUE, op);
+}
+
+/* For a function of one input and no parameters that is inexact anyway, so that it does not matter
+ * which way a tie is rounded. */
+INLINE void map_approximation(const struct map_rows *rows, float_op *op)
+{
+    float_loop(rows, 1, RESULT_APPROXIMATION, op);
 }
 
 INLINE void test_floats(const struct map_rows *rows, int inputs, float_op *op)
 {
-    float_loop(rows, inputs, true, op);
+    float_loop(rows, inputs, RESULT_TRUTH, op);
 }

@@ -3,9 +3,11 @@
 extern map_table map_arith_f32 PER_ISA(map_arith_f32);
 extern map_table map_math_f32 PER_ISA(map_math_f32);
 extern map_table map_activation_f32 PER_ISA(map_activation_f32);
+extern map_table map_piecewise_f32 PER_ISA(map_piecewise_f32);
 extern map_table map_arith_f64 PER_ISA(map_arith_f64);
 extern map_table map_math_f64 PER_ISA(map_math_f64);
 extern map_table map_activation_f64 PER_ISA(map_activation_f64);
+extern map_table map_piecewise_f64 PER_ISA(map_piecewise_f64);
 extern map_table map_integer_u8 PER_ISA(map_integer_u8);
 extern map_table map_integer_i8 PER_ISA(map_integer_i8);
 extern map_table map_integer_u16 PER_ISA(map_integer_u16);
@@ -19,7 +21,7 @@ extern map_table map_complex_math_f32 PER_ISA(map_complex_math_f32);
 extern map_table map_complex_f64 PER_ISA(map_complex_f64);
 extern map_table map_complex_math_f64 PER_ISA(map_complex_math_f64);
 
-enum { MAX_TABLES = 3 };
+enum { MAX_TABLES = 4 };
 
 static map_kernel *const *const tables[NO_DTYPE][MAX_TABLES] = {
     [U8] = {map_integer_u8},
@@ -30,8 +32,8 @@ static map_kernel *const *const tables[NO_DTYPE][MAX_TABLES] = {
     [I32] = {map_integer_i32},
     [U64] = {map_integer_u64},
     [I64] = {map_integer_i64},
-    [F32] = {map_arith_f32, map_math_f32, map_activation_f32},
-    [F64] = {map_arith_f64, map_math_f64, map_activation_f64},
+    [F32] = {map_arith_f32, map_math_f32, map_activation_f32, map_piecewise_f32},
+    [F64] = {map_arith_f64, map_math_f64, map_activation_f64, map_piecewise_f64},
     [C64] = {map_complex_f32, map_complex_math_f32},
     [C128] = {map_complex_f64, map_complex_math_f64},
 };
