@@ -125,6 +125,18 @@ def prelu(shape: Shape, dtype: torch.dtype) -> Work:
     return Work("aclnnPrelu", arguments, lambda: torch.prelu(x, weight))
 
 
+@benchmark("prelu_backward", shapes=(*SIZES, (8, 64, 28, 28)))
+def prelu_backward(shape: Shape, dtype: torch.dtype) -> Work:
+    grad, x = random(shape, dtype), random(shape, dtype)
+    weight = random((1, shape[1], *(1 for _ in shape[2:])), dtype)
+    outputs = {"gradInput": torch.empty_like(x), "gradWeight": torch.empty_like(weight)}
+    return Work(
+        "aclnnPreluBackward",
+        {"gradOutput": grad, "self": x, "weight": weight, **outputs},
+        lambda: aten._prelu_kernel_backward.default(grad, x, weight)[1].sum_to_size(weight.shape),
+    )
+
+
 @benchmark("rrelu", shapes=SIZES, dtypes=(torch.float32, torch.bfloat16))
 def rrelu(shape: Shape, dtype: torch.dtype) -> Work:
     x = random(shape, dtype)

@@ -8,9 +8,10 @@ from torch.nn import functional
 
 from tests.harness import (
     ALL_FLOATS,
+    CLOSE,
+    COMPLEX,
     EXACT,
-    REALS,
-    WIDE_UNSIGNED,
+    STANDARD,
     Out,
     Refusal,
     entry,
@@ -91,13 +92,13 @@ def by_scalar_code(function):
 
 # ---- Sigmoid, tanh and SiLU ----
 
-INEXACT = ALL_FLOATS
+INEXACT = ALL_FLOATS + COMPLEX
 
 entry(
     "aclnnSigmoid",
     torch.sigmoid,
     unary_samples(),
-    REALS + WIDE_UNSIGNED,
+    STANDARD,
     needs_no_workspace=True,
     refusals=[Refusal("cannot be cast", {"out": Out(torch.int32, (3, 5))})],
 )
@@ -298,6 +299,34 @@ entry(
     accuracy=EXACT,
     needs_no_workspace=True,
     refusals=PRELU_REFUSALS,
+)
+
+
+def prelu_backward(grad, x, weight):
+    x, weight = x.clone().requires_grad_(), weight.clone().requires_grad_()
+    return torch.autograd.grad(prelu(x, weight), (x, weight), grad)
+
+
+def prelu_backward_samples(g, dtype):
+    for sample in prelu_samples(g, dtype):
+        yield sample | {"gradOutput": g.tensor(sample["self"].shape, dtype, 0, 1)}
+    x, grad = (g.tensor((2, 3, 4), dtype) for _ in range(2))
+    weight = g.tensor((1, 3, 1), dtype)
+    yield {"gradOutput": grad, "self": x, "weight": weight, "gradWeight": Out(dtype, (3,))}
+
+
+entry(
+    "aclnnPreluBackward",
+    prelu_backward,
+    prelu_backward_samples,
+    ALL_FLOATS,
+    accuracy=(EXACT, CLOSE),
+    refusals=[
+        *PRELU_REFUSALS,
+        Refusal(
+            r"gradWeight is \[1\], but weight is \[5\]", {"gradWeight": Out(torch.float32, (1,))}
+        ),
+    ],
 )
 
 # ---- Randomised ReLU ----

@@ -141,6 +141,20 @@ INLINE vreal lerp(struct lanes x)
     return vselect(near_start, x.a, x.b) + product(x.b - x.a, weight);
 }
 
+/* ---- Gradients, from a function's result ---- */
+
+INLINE vreal times_conjugate(vreal a, vreal b) { return product(a, b * repeated(1, -1)); }
+
+INLINE vreal sigmoid_backward(struct lanes x)
+{
+    return times_conjugate(x.a, product(repeated(1, 0) - x.b, x.b));
+}
+
+INLINE vreal tanh_backward(struct lanes x)
+{
+    return times_conjugate(x.a, repeated(1, 0) - product(x.b, x.b));
+}
+
 /* ---- Predicates ---- */
 
 INLINE vreal equal(struct lanes x) { return (vreal)~in_either_part(x.a != x.b); }
@@ -174,6 +188,8 @@ static void join_rows(const struct map_rows *r) { map_numbers(r, 2, join); }
 static void neg_rows(const struct map_rows *r) { map_numbers(r, 1, neg); }
 static void abs_rows(const struct map_rows *r) { loop(r, 1, GIVES_REAL, magnitude); }
 static void sign_rows(const struct map_rows *r) { map_numbers(r, 1, sign); }
+static void sigmoid_backward_rows(const struct map_rows *r) { map_numbers(r, 2, sigmoid_backward); }
+static void tanh_backward_rows(const struct map_rows *r) { map_numbers(r, 2, tanh_backward); }
 static void equal_rows(const struct map_rows *r) { test_numbers(r, 2, equal); }
 static void not_equal_rows(const struct map_rows *r) { test_numbers(r, 2, not_equal); }
 static void is_finite_rows(const struct map_rows *r) { test_numbers(r, 1, is_finite); }
@@ -196,6 +212,8 @@ map_table map_complex PER_LANE(map_complex) = {
     [MAP_NEG] = neg_rows,
     [MAP_ABS] = abs_rows,
     [MAP_SIGN] = sign_rows,
+    [MAP_SIGMOID_BACKWARD] = sigmoid_backward_rows,
+    [MAP_TANH_BACKWARD] = tanh_backward_rows,
     [MAP_EQUAL] = equal_rows,
     [MAP_NOT_EQUAL] = not_equal_rows,
     [MAP_IS_FINITE] = is_finite_rows,

@@ -78,6 +78,15 @@ static number log_add_exp(number a, number b)
     return larger + log1p_of(cexp(smaller - larger));
 }
 
+static number sigmoid(number z) { return 1 / (1 + cexp(-z)); }
+static number silu(number z) { return z / (1 + cexp(-z)); }
+
+static number silu_backward(number gradient, number z)
+{
+    number s = sigmoid(z);
+    return gradient * s * (1 + z * (1 - s));
+}
+
 static void exp_rows(const struct map_rows *r) { map_unary(r, cexp); }
 static void exp2_rows(const struct map_rows *r) { map_unary(r, exp2_of); }
 static void expm1_rows(const struct map_rows *r) { map_unary(r, expm1_of); }
@@ -103,6 +112,9 @@ static void rsqrt_rows(const struct map_rows *r) { map_unary(r, rsqrt_of); }
 static void reciprocal_rows(const struct map_rows *r) { map_unary(r, reciprocal); }
 static void pow_rows(const struct map_rows *r) { map_binary(r, cpow); }
 static void log_add_exp_rows(const struct map_rows *r) { map_binary(r, log_add_exp); }
+static void sigmoid_rows(const struct map_rows *r) { map_unary(r, sigmoid); }
+static void silu_rows(const struct map_rows *r) { map_unary(r, silu); }
+static void silu_backward_rows(const struct map_rows *r) { map_binary(r, silu_backward); }
 
 map_table map_complex_math PER_LANE(map_complex_math) = {
     [MAP_EXP] = exp_rows,
@@ -130,4 +142,7 @@ map_table map_complex_math PER_LANE(map_complex_math) = {
     [MAP_RECIPROCAL] = reciprocal_rows,
     [MAP_POW] = pow_rows,
     [MAP_LOG_ADD_EXP] = log_add_exp_rows,
+    [MAP_SIGMOID] = sigmoid_rows,
+    [MAP_SILU] = silu_rows,
+    [MAP_SILU_BACKWARD] = silu_backward_rows,
 };

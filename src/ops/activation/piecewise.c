@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "plan/random.h"
+#include "plan/reduce.h"
 
 void plan_leaky_relu_backward(struct plan *p, const view *gradient, const view *self,
                               const view *slope, bool self_is_result, const view *out)
@@ -48,6 +49,26 @@ void plan_prelu(struct plan *p, const view *self, const view *weight, const view
     const view *slopes = along_channels(p, weight, self);
     if (slopes)
         plan_map_step(p, MAP_PRELU, self->dtype, out, VIEWS(self, slopes));
+}
+
+void plan_prelu_backward(struct plan *p, const view *gradient, const view *self, const view *weight,
+                         const view *out, const view *weight_gradient)
+{
+    expect_dtype_in(p, self, ALL_FLOATS);
+    expect_like(p, gradient, self);
+    expect_like(p, out, self);
+    const view *slopes = along_channels(p, weight, self);
+    if (view_count(weight_gradient) != view_count(weight))
+        expect_same_shape(p, weight_gradient, weight);
+    const view *sums = along_channels(p, weight_gradient, self);
+    if (!plan_ok(p))
+        return;
+
+    enum dtype wide = dtype_promote(self->dtype, F32);
+    const view *terms = plan_temp_like(p, wide, self);
+    plan_map_step(p, MAP_PRELU_WEIGHT_BACKWARD, wide, terms, VIEWS(gradient, self));
+    plan_map_step(p, MAP_PRELU_BACKWARD, self->dtype, out, VIEWS(gradient, self, slopes));
+    plan_sum_to(p, sums, terms);
 }
 
 /* ---- Randomised ReLU ---- */
