@@ -4,11 +4,14 @@
 
 prints float32 coefficients c that minimise the largest relative error of base + sum(c * x**power).
 With options, the sum is factor * sum(c * variable**power), and the error is relative to unit.
+--double gives float64 coefficients, by least squares at Chebyshev nodes, which is nearly minimax.
 """
 
 import argparse
 import math
+from types import SimpleNamespace
 
+import mpmath  # type: ignore[import-untyped]
 import numpy as np
 from numpy.typing import NDArray
 
@@ -36,18 +39,7 @@ def fit(basis: Array, residual: Array) -> tuple[list[float], float]:
     return coefficients, float(np.abs(residual).max())
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("function", help="a NumPy expression in x, which may use erf and erfc")
-    parser.add_argument("low", type=float)
-    parser.add_argument("high", type=float)
-    parser.add_argument("--powers", type=int, nargs="+", required=True)
-    parser.add_argument("--base", default="0", help="the fixed terms, as an expression in x")
-    parser.add_argument("--variable", default="x", help="what is raised to the powers")
-    parser.add_argument("--factor", default="1", help="what multiplies the polynomial")
-    parser.add_argument("--unit", help="what divides the error; by default the function")
-    options = parser.parse_args()
-
+def fit_single(options: argparse.Namespace) -> tuple[list[float], float]:
     nodes = np.cos(np.pi * (np.arange(NODES) + 0.5) / NODES)
     x = (options.low + options.high) / 2 + (options.high - options.low) / 2 * nodes
     names = {"np": np, "math": math, "erf": np.vectorize(math.erf), "erfc": np.vectorize(math.erfc)}
@@ -58,8 +50,44 @@ def main() -> None:
     unit = evaluate(options.unit or options.function)
     variable, factor = evaluate(options.variable), evaluate(options.factor)
     basis = np.stack([factor * variable**power / unit for power in options.powers], axis=1)
-    coefficients, error = fit(basis, (evaluate(options.function) - evaluate(options.base)) / unit)
-    print(", ".join(f"{coefficient:.9g}" for coefficient in coefficients))
+    return fit(basis, (evaluate(options.function) - evaluate(options.base)) / unit)
+
+
+def fit_double(options: argparse.Namespace) -> tuple[list[float], float]:
+    mpmath.mp.prec = 300
+    renamed = SimpleNamespace(**vars(mpmath), arcsin=mpmath.asin, arctan=mpmath.atan)
+    names = {"np": renamed, "erf": mpmath.erf, "erfc": mpmath.erfc}
+    texts = options.function, options.base, options.variable, options.factor
+    count = 6 * len(options.powers)
+    rows, targets = [], []
+    for node in range(count):
+        position = (1 + mpmath.cospi((node + 0.5) / count)) / 2
+        scope = names | {"x": options.low + (options.high - options.low) * position}
+        exact, base, variable, factor = (eval(text, scope) for text in texts)
+        unit = eval(options.unit or options.function, scope)
+        rows.append([factor * variable**power / unit for power in options.powers])
+        targets.append((exact - base) / unit)
+
+    basis, target = mpmath.matrix(rows), mpmath.matrix(targets)
+    coefficients = [float(it) for it in mpmath.lu_solve(basis, target)]
+    return coefficients, float(mpmath.norm(basis * mpmath.matrix(coefficients) - target, "inf"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("function", help="a NumPy expression in x, which may use erf and erfc")
+    parser.add_argument("low", type=float)
+    parser.add_argument("high", type=float)
+    parser.add_argument("--powers", type=int, nargs="+", required=True)
+    parser.add_argument("--base", default="0", help="the fixed terms, as an expression in x")
+    parser.add_argument("--variable", default="x", help="what is raised to the powers")
+    parser.add_argument("--factor", default="1", help="what multiplies the polynomial")
+    parser.add_argument("--unit", help="what divides the error; by default the function")
+    parser.add_argument("--double", action="store_true")
+    options = parser.parse_args()
+
+    coefficients, error = (fit_double if options.double else fit_single)(options)
+    print(", ".join(repr(it) if options.double else f"{it:.9g}" for it in coefficients))
     print(f"largest relative error {error:.2g}")
 
 

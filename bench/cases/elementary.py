@@ -1,20 +1,19 @@
-from collections.abc import Sequence
-
 import torch
 
 from bench.registry import FLOATS, LARGE, SMALL, Shape, Work, benchmark, random
 
 SHAPES = (SMALL, LARGE)
+DTYPES = (*FLOATS, torch.float64)
 # Inputs inside each function's domain, so that neither side spends its time on NaNs.
 Domain = tuple[float, float]
 ANY, POSITIVE, UNIT, PROBABILITY = (-3, 3), (1, 9), (-0.99, 0.99), (0.01, 0.99)
 
 
-def unary(name: str, domain: Domain, dtypes: Sequence[torch.dtype] = FLOATS) -> None:
+def unary(name: str, domain: Domain) -> None:
     label = name.lower().removesuffix("v2")
     function = getattr(torch, label)
 
-    @benchmark(label, shapes=SHAPES, dtypes=dtypes)
+    @benchmark(label, shapes=SHAPES, dtypes=DTYPES)
     def setup(shape: Shape, dtype: torch.dtype) -> Work:
         x = random(shape, dtype, *domain)
         out = torch.empty_like(x)
@@ -29,14 +28,14 @@ for each in "Log2", "Log10", "Log1p", "Acosh", "Sqrt", "Rsqrt", "Reciprocal":
     unary(each, POSITIVE)
 for each in "Asin", "Acos", "Atanh", "Erfinv":
     unary(each, UNIT)
-unary("Exp", ANY, (*FLOATS, torch.float64))
-unary("Log", POSITIVE, (*FLOATS, torch.float64))
+unary("Exp", ANY)
+unary("Log", POSITIVE)
 
 
 def binary(label: str, name: str, domain: Domain) -> None:
     function = getattr(torch, label)
 
-    @benchmark(label, shapes=SHAPES)
+    @benchmark(label, shapes=SHAPES, dtypes=DTYPES)
     def setup(shape: Shape, dtype: torch.dtype) -> Work:
         x, y = random(shape, dtype), random(shape, dtype, *domain)
         out = torch.empty_like(x)
@@ -49,7 +48,7 @@ binary("logaddexp2", "aclnnLogAddExp2", ANY)
 binary("xlogy", "aclnnXLogYTensor", POSITIVE)
 
 
-@benchmark("pow", fp32=3, halves=8)
+@benchmark("pow", fp32=3, halves=8, dtypes=DTYPES)
 def power(shape: Shape, dtype: torch.dtype) -> Work:
     x, y = random(shape, dtype, 0.1, 4), random(shape, dtype)
     out = torch.empty_like(x)

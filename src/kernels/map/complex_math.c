@@ -44,13 +44,32 @@ static void map_binary(const struct map_rows *r, number (*function)(number, numb
                   function(load(&r->in[0], row, column), load(&r->in[1], row, column)));
 }
 
-/* ---- What libm lacks ---- */
+/* ---- Shortcuts where |z|^2 neither overflows nor underflows ---- */
+
+static double norm_of(number z) { return creal(z) * creal(z) + cimag(z) * cimag(z); }
+
+static number reciprocal(number z)
+{
+    double norm = norm_of(z);
+    return isnormal(norm) ? number_of(creal(z) / norm, -cimag(z) / norm) : 1 / z;
+}
+
+/* Close to the unit circle, the rounding of the norm would show, and clog takes its time. */
+static number log_of(number z)
+{
+    double norm = norm_of(z);
+    if (!isnormal(norm) || fabs(norm - 1) < (REAL_IS_F64 ? 0.25 : 0x1p-24))
+        return clog(z);
+    return number_of(log(norm) / 2, carg(z));
+}
+
+/* ---- Compositions ---- */
 
 static number exp2_of(number z) { return cexp(z * M_LN2); }
-static number log2_of(number z) { return clog(z) * M_LOG2E; }
-static number log10_of(number z) { return clog(z) * M_LOG10E; }
-static number reciprocal(number z) { return 1 / z; }
-static number rsqrt_of(number z) { return 1 / csqrt(z); }
+static number log2_of(number z) { return log_of(z) * M_LOG2E; }
+static number log10_of(number z) { return log_of(z) * M_LOG10E; }
+static number rsqrt_of(number z) { return reciprocal(csqrt(z)); }
+static number pow_of(number base, number exponent) { return cexp(exponent * log_of(base)); }
 static number sinc_of(number z) { return z == 0 ? 1 : csin(z * M_PI) / (z * M_PI); }
 
 /* Near 0, where subtracting 1 would cancel, e^z - 1 = 2 e^(z/2) sinh(z/2). */
@@ -66,7 +85,7 @@ static number log1p_of(number z)
     double y = cimag(z);
     if (fabs(x) < 0.5 && fabs(y) < 0.5)
         return number_of(log1p(x * (2 + x) + y * y) / 2, atan2(y, 1 + x));
-    return clog(number_of(1 + x, y));
+    return log_of(number_of(1 + x, y));
 }
 
 static number log_add_exp(number a, number b)
@@ -90,7 +109,7 @@ static number silu_backward(number gradient, number z)
 static void exp_rows(const struct map_rows *r) { map_unary(r, cexp); }
 static void exp2_rows(const struct map_rows *r) { map_unary(r, exp2_of); }
 static void expm1_rows(const struct map_rows *r) { map_unary(r, expm1_of); }
-static void log_rows(const struct map_rows *r) { map_unary(r, clog); }
+static void log_rows(const struct map_rows *r) { map_unary(r, log_of); }
 static void log2_rows(const struct map_rows *r) { map_unary(r, log2_of); }
 static void log10_rows(const struct map_rows *r) { map_unary(r, log10_of); }
 static void log1p_rows(const struct map_rows *r) { map_unary(r, log1p_of); }
@@ -110,7 +129,7 @@ static void atanh_rows(const struct map_rows *r) { map_unary(r, catanh); }
 static void sqrt_rows(const struct map_rows *r) { map_unary(r, csqrt); }
 static void rsqrt_rows(const struct map_rows *r) { map_unary(r, rsqrt_of); }
 static void reciprocal_rows(const struct map_rows *r) { map_unary(r, reciprocal); }
-static void pow_rows(const struct map_rows *r) { map_binary(r, cpow); }
+static void pow_rows(const struct map_rows *r) { map_binary(r, pow_of); }
 static void log_add_exp_rows(const struct map_rows *r) { map_binary(r, log_add_exp); }
 static void sigmoid_rows(const struct map_rows *r) { map_unary(r, sigmoid); }
 static void silu_rows(const struct map_rows *r) { map_unary(r, silu); }

@@ -1,11 +1,11 @@
 /* Elementary and special functions. */
 /* Lanes: f32 f64 */
 #include "kernels/map/float_loop.h"
+#include "kernels/map/pow.h"
 #include "kernels/math/erf.h"
 #include "kernels/math/erfinv.h"
 #include "kernels/math/hyperbolic.h"
 #include "kernels/math/inverse_trig.h"
-#include "kernels/math/pow.h"
 #include "kernels/math/trig.h"
 
 /* ---- The functions of kernels/math ---- */
@@ -34,9 +34,17 @@ INLINE vreal erf_of(struct lanes x) { return verf(x.a, x.half); }
 INLINE vreal erfc_of(struct lanes x) { return verfc(x.a, x.half); }
 INLINE vreal erfinv_of(struct lanes x) { return verfinv(x.a, x.half); }
 INLINE vreal atan2_of(struct lanes x) { return vatan2(x.a, x.b, x.half); }
-INLINE vreal pow_of(struct lanes x) { return vpow(x.a, x.b, x.half); }
 
-/* ---- Roots and fixed powers ---- */
+/* ---- Roots and powers ---- */
+
+/* For fp64; pow.c has the narrower dtypes. */
+INLINE vreal pow_of(struct lanes x)
+{
+    vreal result = {0};
+    for (int lane = 0; lane < REAL_LANES; lane++)
+        result[lane] = (real)pow(x.a[lane], x.b[lane]);
+    return result;
+}
 
 INLINE vreal sqrt_of(struct lanes x) { return vsqrt(x.a); }
 INLINE vreal rsqrt_of(struct lanes x) { return 1 / vsqrt(x.a); }
@@ -173,7 +181,7 @@ map_table map_math PER_LANE(map_math) = {
     [MAP_ERFC] = erfc_rows,
     [MAP_ERFINV] = erfinv_rows,
     [MAP_ATAN2] = atan2_rows,
-    [MAP_POW] = pow_rows,
+    [MAP_POW] = REAL_IS_F64 ? pow_rows : map_pow,
     [MAP_SQRT] = sqrt_rows,
     [MAP_RSQRT] = rsqrt_rows,
     [MAP_RECIPROCAL] = reciprocal_rows,

@@ -1,10 +1,11 @@
 /* What the vector functions in this directory are made of.
  *
- * They work on `vreal` and treat infinities, NaN, zeros and subnormals as C's functions do. In fp32
- * they are within 4 ULP. With the constant `half`, which fp64 ignores, the relative error may reach
+ * They work on `vreal` and treat infinities, NaN, zeros and subnormals as C's functions do. They
+ * are within 4 ULP. With the constant `half`, which fp64 ignores, the relative error may reach
  * 3e-5: enough for a result that is rounded to 16 bits. No lane depends on its neighbours.
  *
- * A comment "Fit:" gives the arguments of tools/minimax.py for the coefficients below it. */
+ * A comment "Fit:" gives the arguments of tools/minimax.py for the coefficients below it, to
+ * which those for fp64 add --double. */
 #pragma once
 
 #include <float.h>
@@ -67,19 +68,4 @@ INLINE vreal vlimit(vreal x, double low, double high)
 INLINE vreal vflip_sign(vreal x, vreal sign)
 {
     return (vreal)((vbits)x ^ ((vbits)sign & (real_bits)1 << SIGN_BIT));
-}
-
-/* A function of libm, lane by lane. */
-INLINE vreal vlibm(double (*function)(double), vreal x)
-{
-    for (int lane = 0; lane < REAL_LANES; lane++)
-        x[lane] = (real)function(x[lane]);
-    return x;
-}
-
-INLINE vreal vlibm2(double (*function)(double, double), vreal x, vreal y)
-{
-    for (int lane = 0; lane < REAL_LANES; lane++)
-        x[lane] = (real)function(x[lane], y[lane]);
-    return x;
 }

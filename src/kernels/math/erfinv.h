@@ -1,14 +1,15 @@
 /* The inverse of erf. */
 #pragma once
 
+#include "kernels/math/erf.h"
 #include "kernels/math/log.h"
 
 /* One step of Halley's method, which takes an estimate from fp32's accuracy to fp64's. */
-static inline double refine_erfinv(double estimate, double a)
+INLINE vreal refine_erfinv(vreal y, vreal a)
 {
-    double residual = a < 0.5 ? erf(estimate) - a : (1 - a) - erfc(estimate);
-    double step = residual / (M_2_SQRTPI * exp(-estimate * estimate));
-    return estimate - step / (1 + estimate * step);
+    vreal residual = vselect(y < 1, erf_central(y) - a, (1 - a) - erfc_positive(y, false));
+    vreal slope = (real)M_2_SQRTPI * vexp(-y * y, false);
+    return y - residual / vfma(y, residual, slope);
 }
 
 /* erfinv(a) / a is smooth in w = -log(1 - a^2), and in the tail, in the root of w.
@@ -32,7 +33,7 @@ INLINE vreal verfinv(vreal x, bool half)
                           -0.000167836144, 8.25095194e-05, -1.64682842e-05, 1.26027896e-06);
         ratio = vselect(tail, far, ratio);
     }
-    vreal result = REAL_IS_F64 ? vlibm2(refine_erfinv, ratio * a, a) : ratio * a;
+    vreal result = REAL_IS_F64 ? refine_erfinv(ratio * a, a) : ratio * a;
     vreal outside = vselect(a == 1, vconst(INFINITY), vconst(NAN));
     return vflip_sign(vselect(a < 1, result, outside), x);
 }

@@ -19,10 +19,16 @@ INLINE struct log_parts split_normal(vreal x)
     return (struct log_parts){biased - (REAL_WHOLE + EXPONENT_BIAS), mantissa - 1};
 }
 
+/* Where x is not positive, finite and normal. Adding 1 to the exponent takes all those below 2. */
+INLINE vmask lacks_plain_log(vreal x)
+{
+    const vbits one = (vbits)vconst(REAL_MIN);
+    return (vmask)((vbits)x + one) < (vmask)(2 * one);
+}
+
 INLINE struct log_parts split_log(vreal x)
 {
-    vmask usual = (x >= REAL_MIN) & (x < INFINITY);
-    if (__builtin_expect(!vany(~usual), 1))
+    if (__builtin_expect(!vany(lacks_plain_log(x)), 1))
         return split_normal(x);
 
     vmask tiny = x < REAL_MIN;
@@ -63,11 +69,13 @@ INLINE vreal vlog2(vreal x, bool half)
     return vfma(log1p_reduced(parts.fraction, half), vconst(M_LOG2E), parts.exponent);
 }
 
+/* log10(2) comes in two parts, so that powers of ten give whole numbers. */
 INLINE vreal vlog10(vreal x, bool half)
 {
     struct log_parts parts = split_log(x);
     vreal rest = log1p_reduced(parts.fraction, half) * (real)M_LOG10E;
-    return vfma(parts.exponent, vconst(M_LN2 / M_LN10), rest);
+    rest = vfma(parts.exponent, vconst(4.605038981195214e-06), rest);
+    return vfma(parts.exponent, vconst(0x1.344p-2), rest);
 }
 
 INLINE vreal vlog1p(vreal x, bool half)

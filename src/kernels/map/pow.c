@@ -1,0 +1,175 @@
+/* x^y in fp32 and the halves, as 2^(y log2 x).
+ *
+ * From load to store, that is a chain of more than a hundred cycles, of which a core overlaps only
+ * about two. So a strip of elements goes through several short loops instead of one long one. */
+#include "kernels/map/pow.h"
+
+#include "kernels/map/float_loop.h"
+#include "kernels/math/exp.h"
+#include "kernels/math/log.h"
+
+enum { STRIP_VECTORS = 32, STRIP = STRIP_VECTORS * VL };
+
+/* As many floats as a vector has doubles. */
+typedef float vf32_short __attribute__((vector_size(VBYTES / 2)));
+
+union floats {
+    vf32 whole[STRIP_VECTORS];
+    vf32_short halved[2 * STRIP_VECTORS];
+};
+
+struct strip {
+    int vectors;
+    vf32 x[STRIP_VECTORS];
+    union floats y;
+    union floats exponent, fraction; /* of |x| */
+    union floats result;
+};
+
+/* ---- |x|^y ---- */
+
+/* GCC makes one instruction of this loop, but four of __builtin_convertvector. */
+INLINE vf64 widened(const union floats *from, int i)
+{
+    vf32_short narrow = from->halved[i];
+    vf64 wide;
+    UNROLL
+    for (int lane = 0; lane < VL / 2; lane++)
+        wide[lane] = narrow[lane];
+    return wide;
+}
+
+/* y log2 x reaches 150, so a result of 24 bits needs a logarithm of 32. fp64 lanes give that with
+ * or without FMA, and leave a single rounding: powers that fp32 can hold come out exact.
+ * Fit: '2*np.arctanh(x)/np.log(2)' 0 0.1716 --base '2*x/np.log(2)' --powers 3 5 7 9
+ * Fit: 'np.exp2(x)' -0.5 0.5 --base '1+np.log(2)*x' --powers 2 3 4 5 6 */
+INLINE void raise_for_f32(struct strip *strip)
+{
+    vf64 logarithms[2 * STRIP_VECTORS];
+    for (int i = 0; i < 2 * strip->vectors; i++) {
+        vf64 fraction = widened(&strip->fraction, i);
+        vf64 s = fraction / (fraction + 2);
+        vf64 series = vpoly(s * s, 2 * M_LOG2E, 0.961796701, 0.577078819, 0.411927283, 0.336489737);
+        logarithms[i] = vfma(s, series, widened(&strip->exponent, i)) * widened(&strip->y, i);
+    }
+
+    const double rounder = 0x1.8p52 + 1023;
+    for (int i = 0; i < 2 * strip->vectors; i++) {
+        vf64 t = vmin(splat_f64(200), vmax(splat_f64(-200), logarithms[i]));
+        vf64 rounded = t + rounder;
+        vf64 mantissa = vpoly(t - (rounded - rounder), 1, M_LN2, 0.240226477, 0.0555036254,
+                              0.00961851049, 0.00133900333, 0.000153243833);
+        vf64 power = (vf64)((vi64)rounded << 52);
+        strip->result.halved[i] = __builtin_convertvector(mantissa * power, vf32_short);
+    }
+}
+
+/* Fit: 'np.log2(1+x)' -0.2929 0.4143 --powers 1 2 3 4 5 6 */
+INLINE void raise_for_halves(struct strip *strip)
+{
+    vf32 *result = strip->result.whole;
+    for (int i = 0; i < strip->vectors; i++) {
+        vf32 fraction = strip->fraction.whole[i];
+        vf32 slope = vpoly(fraction, 1.44270158, -0.721206248, 0.479813576, -0.366498351,
+                           0.318183959, -0.206133842);
+        result[i] = vfma(slope, fraction, strip->exponent.whole[i]) * strip->y.whole[i];
+    }
+    for (int i = 0; i < strip->vectors; i++)
+        result[i] = vexp2(result[i], true);
+}
+
+/* ---- Unusual operands: x negative, zero or subnormal, and either infinite or NaN ---- */
+
+static void split_unusual_bases(struct strip *strip)
+{
+    for (int i = 0; i < strip->vectors; i++) {
+        struct log_parts parts = split_log(vabs(strip->x[i]));
+        strip->exponent.whole[i] = parts.exponent;
+        strip->fraction.whole[i] = parts.fraction;
+    }
+}
+
+/* Those of C's pow. They leave the results of usual operands as they are. */
+static void apply_special_cases(struct strip *strip)
+{
+    for (int i = 0; i < strip->vectors; i++) {
+        vf32 x = strip->x[i];
+        vf32 y = strip->y.whole[i];
+        vi32 whole = vrint(y) == y;
+        vi32 odd = whole & (vrint(y * 0.5F) * 2 != y);
+        vi32 one = (y == 0) | (x == 1) | ((x == -1) & whole);
+        vi32 undefined = (x < 0) & (x > -INFINITY) & ~whole;
+        vf32 result = vselect(one, splat(1), strip->result.whole[i]);
+        result = vflip_sign(result, (vf32)(odd & (vi32)x));
+        strip->result.whole[i] = vselect(undefined, splat(NAN), result);
+    }
+}
+
+/* ---- Strips ---- */
+
+INLINE struct block load_operand(enum dtype dtype, struct map_input in, int64_t column,
+                                 int64_t prefetch_bytes)
+{
+    if (in.single)
+        return (struct block){load_single(in.data), load_single(in.data)};
+    __builtin_prefetch(in.data + column * dtype_size(dtype) + prefetch_bytes);
+    return load_block(dtype, in.data, column);
+}
+
+/* Splits x on the assumption that the operands are usual, and returns where they are not. */
+INLINE vi32 put_operands(struct strip *strip, int i, vf32 x, vf32 y)
+{
+    struct log_parts parts = split_normal(x);
+    strip->x[i] = x;
+    strip->y.whole[i] = y;
+    strip->exponent.whole[i] = parts.exponent;
+    strip->fraction.whole[i] = parts.fraction;
+    return lacks_plain_log(x) | (((vi32)y & INT32_MAX) >= (vi32)splat(INFINITY));
+}
+
+INLINE void pow_strip(enum dtype dtype, const struct map_rows *r, int64_t row, int64_t column)
+{
+    struct map_input base = r->in[0];
+    struct map_input exponent = r->in[1];
+    base.data += row * base.row_stride;
+    exponent.data += row * exponent.row_stride;
+
+    struct strip strip;
+    strip.vectors = (int)(min_i64(r->columns - column, STRIP) / VL);
+    vi32 unusual = {0};
+    for (int i = 0; i < strip.vectors; i += 2) {
+        struct block x = load_operand(dtype, base, column + i * VL, r->prefetch_bytes);
+        struct block y = load_operand(dtype, exponent, column + i * VL, r->prefetch_bytes);
+        unusual |= put_operands(&strip, i, x.first, y.first);
+        unusual |= put_operands(&strip, i + 1, x.second, y.second);
+    }
+
+    if (vany(unusual))
+        split_unusual_bases(&strip);
+    if (dtype == F32)
+        raise_for_f32(&strip);
+    else
+        raise_for_halves(&strip);
+    if (vany(unusual))
+        apply_special_cases(&strip);
+
+    for (int i = 0; i < strip.vectors; i += 2) {
+        struct block result = {strip.result.whole[i], strip.result.whole[i + 1]};
+        store_block(dtype, r->out + row * r->out_row_stride, column + i * VL, result, r->stream);
+    }
+}
+
+void map_pow(const struct map_rows *rows)
+{
+    const struct map_rows r = *rows; /* a copy that no store can alias */
+    for (int64_t row = 0; row < r.rows; row++) {
+        for (int64_t column = 0; column < r.columns; column += STRIP) {
+            if (r.dtype == F32)
+                pow_strip(F32, &r, row, column);
+            else if (r.dtype == F16)
+                pow_strip(F16, &r, row, column);
+            else
+                pow_strip(BF16, &r, row, column);
+        }
+    }
+}
