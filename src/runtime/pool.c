@@ -114,7 +114,7 @@ void pool_note_caller(void)
 
 void pool_add_backlog(int change)
 {
-    int backlog = pool.backlog += change;
+    int backlog = atomic_fetch_add(&pool.backlog, change) + change;
     if (change < 0)
         return;
     wake_workers(change);
