@@ -2,12 +2,16 @@
 BUILD ?= build
 PREFIX ?= /usr/local/foothill
 PYTHON := .venv/bin/python
+JOBS ?= 2
+PYTEST := $(PYTHON) -m pytest -q -n $(JOBS) --dist worksteal
+ASAN_ISAS = generic$(if $(shell grep -m1 -w avx2 /proc/cpuinfo),;avx2)
 
 C_FILES = $(wildcard $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '*.h'))
 
 export FOOTHILL_BUILD := $(BUILD)
 
 .PHONY: build run install test test-full bench lint format docs clean
+.PHONY: test-setup test-asan test-neon test-avx512
 
 $(BUILD)/build.ninja:
 	@scripts/setup.sh build
@@ -46,8 +50,43 @@ bench: build .venv/.installed
 	@cmake --build $(BUILD) --target timing
 	$(PYTHON) -m bench '$(ROWS)' $(BENCH_FLAGS)
 
-lint: $(BUILD)/build.ninja .venv/.installed
+test-setup: $(BUILD)/build.ninja .venv/.installed
 	@cmake -S . -B $(BUILD) -DFOOTHILL_TESTS=ON >/dev/null
+
+test: test-setup
+	@cmake --build $(BUILD) --target all runtime_tests
+	ctest --test-dir $(BUILD) -j $(JOBS) --progress --output-on-failure $(CTEST_FLAGS)
+	$(PYTEST)
+
+test-full:
+	FOOTHILL_TEST_FULL=1 $(MAKE) test CTEST_FLAGS='-C full'
+	$(MAKE) test-asan test-neon $(if $(filter x86_64,$(shell uname -m)),test-avx512)
+
+# Each of these builds the core in a directory of its own, and runs the operators' tests on it.
+configure_variant = cmake -S . -B $(BUILD)/$@ -G Ninja -DFOOTHILL_WERROR=ON $(CMAKE_FLAGS)
+test_variant = FOOTHILL_BUILD=$(BUILD)/$@ $(PYTEST) -m kernels
+
+# Python is not built with the sanitizer, and leaks by design.
+test-asan: test-setup
+	$(configure_variant) -DFOOTHILL_SANITIZE=address,undefined -DFOOTHILL_ISAS='$(ASAN_ISAS)'
+	cmake --build $(BUILD)/$@ --target foothill
+	LD_PRELOAD="$$(cc -print-file-name=libasan.so) $$(cc -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0 $(test_variant) --capture=sys
+
+test-neon: test-setup
+	@scripts/setup.sh emulation
+	$(configure_variant) --toolchain tests/emulation/aarch64.cmake
+	cmake --build $(BUILD)/$@ --target foothill test_server
+	FOOTHILL_TEST_EMULATOR='qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu' $(test_variant)
+
+# With Clang, which splits wide vectors where GCC would take them apart lane by lane.
+test-avx512: test-setup
+	@scripts/setup.sh emulation
+	$(configure_variant) -DCMAKE_C_COMPILER=clang -DFOOTHILL_EMULATE_AVX512=ON
+	cmake --build $(BUILD)/$@ --target foothill
+	$(test_variant)
+
+lint: test-setup
 	@.venv/bin/clang-format --dry-run -Werror $(C_FILES)
 	.venv/bin/ruff check --quiet
 	.venv/bin/ruff format --quiet --check

@@ -9,6 +9,11 @@ from tools.generate.table import ROOT
 torch.set_num_threads(1)
 
 
+def pytest_itemcollected(item):
+    if "libraries" in item.fixturenames:
+        item.add_marker("kernels")
+
+
 @pytest.fixture(scope="session")
 def libraries():
     """For each ISA, instances with different thread counts, and with chip refusals lifted."""

@@ -24,7 +24,10 @@ bool machine_has_isa(enum isa isa)
     if (isa == ISA_AVX2)
         return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 #endif
-#ifdef BUILT_FOR_avx512
+#if defined(AVX512_IS_EMULATED)
+    if (isa == ISA_AVX512)
+        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#elif defined(BUILT_FOR_avx512)
     if (isa == ISA_AVX512)
         return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");

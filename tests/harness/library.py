@@ -9,7 +9,10 @@ from unittest import mock
 
 from tools.generate.table import ROOT, read_tables
 
+from .remote import RemoteLibrary
+
 BUILD = Path(os.environ.get("FOOTHILL_BUILD", ROOT / "build")).resolve()
+EMULATOR = os.environ.get("FOOTHILL_TEST_EMULATOR")
 OPERATORS = {operator.name: operator for operator in read_tables()}
 
 HOST_TO_DEVICE, DEVICE_TO_HOST = 1, 2
@@ -21,6 +24,13 @@ class AclError(Exception):
     def __init__(self, status, message):
         super().__init__(message)
         self.status = status
+
+
+def private_core(directory):
+    core = BUILD / "lib64/libfoothill.so"
+    if EMULATOR:
+        return RemoteLibrary(EMULATOR, BUILD / "bin/test_server", core)
+    return ctypes.CDLL(shutil.copy(core, directory))
 
 
 class Library:
@@ -35,7 +45,7 @@ class Library:
         settings = {f"FOOTHILL_{name.upper()}": str(value) for name, value in settings.items()}
         environment = mock.patch.dict(os.environ, settings, ASCEND_GLOBAL_LOG_LEVEL="4")
         with environment, tempfile.TemporaryDirectory(dir=BUILD) as directory:
-            self.c = ctypes.CDLL(path or shutil.copy(BUILD / "lib64/libfoothill.so", directory))
+            self.c = ctypes.CDLL(path) if path else private_core(directory)
             self.c.aclGetRecentErrMsg.restype = ctypes.c_char_p
             self.call("aclInit", None)
         for name in CONSTRUCTORS:

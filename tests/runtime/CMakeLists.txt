@@ -2,7 +2,7 @@
 # as it is installed, and for two copies of it with sanitizers.
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 file(GLOB test_sources CONFIGURE_DEPENDS *.c)
-list(FILTER test_sources EXCLUDE REGEX "/support\\.c$")
+list(FILTER test_sources EXCLUDE REGEX "/(support|large)\\.c$")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_custom_target(runtime_tests)
@@ -48,6 +48,11 @@ function(add_sanitized_programs variant sanitizers)
 endfunction()
 
 add_test_programs(plain ascendcl nnopbase opapi)
+add_executable(large large.c)
+target_link_libraries(large PRIVATE support_plain)
+add_dependencies(runtime_tests large)
+add_test(NAME large CONFIGURATIONS full COMMAND large)
+
 if(NOT FOOTHILL_SANITIZE)
     add_sanitized_programs(asan address,undefined)
     add_sanitized_programs(tsan thread)

@@ -155,7 +155,8 @@ static const char *log_of(void (*action)(void))
     static char text[1024];
     int original = dup(STDERR_FILENO);
     int file = memfd_create("log", 0);
-    assert_true(original >= 0 && file >= 0);
+    if (original < 0 || file < 0)
+        abort();
     dup2(file, STDERR_FILENO);
     action();
     dup2(original, STDERR_FILENO);
