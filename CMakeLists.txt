@@ -13,7 +13,9 @@ set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${FOOTHILL_WERROR}>:-Werror>)
+# Initialisers leave out the fields that are zero.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    $<$<BOOL:${FOOTHILL_WERROR}>:-Werror>)
 if(FOOTHILL_SANITIZE)
     add_compile_options(-fsanitize=${FOOTHILL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${FOOTHILL_SANITIZE})

@@ -88,7 +88,7 @@ INLINE void find_bins(enum dtype dtype, const struct histogram_job *job, int32_t
         double offset = rounded(dtype, values[i] * scale - low * scale);
         double place = rounded(dtype, rounded(dtype, offset * bins) / width);
         place = place < bins - 1 ? place : bins - 1;
-        found[i] = (int32_t)((values[i] >= low) & (values[i] <= high) ? place : bins);
+        found[i] = (int32_t)(((values[i] >= low) & (values[i] <= high)) ? place : bins);
     }
 }
 
