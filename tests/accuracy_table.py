@@ -42,7 +42,7 @@ def print_table(title, rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression")
-    parser.add_argument("--stride", type=int, default=1021, help="between float32 bit patterns")
+    parser.add_argument("--stride", type=int, default=4099, help="between float32 bit patterns")
     options = parser.parse_args()
     torch.set_num_threads(1)
     isas = available_isas()

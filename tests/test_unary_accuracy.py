@@ -8,7 +8,7 @@ import torch
 from tests.harness.accuracy import assert_accurate
 from tests.harness.call import Out, run
 from tests.harness.dtypes import ALL_FLOATS, short_name
-from tests.harness.samples import FULL
+from tests.harness.samples import FULL, Generator
 from tests.harness.sweeps import swept_dtypes, swept_results, unary_functions
 
 FUNCTIONS = unary_functions()
@@ -77,3 +77,16 @@ def test_whole_powers_are_exact(each_isa):
                 library, "aclnnPowTensorTensor", self=x, exponent=y, out=Out(dtype, x.shape)
             )
             assert torch.equal(found["out"], expected), f"{library.label}: {dtype}"
+
+
+def test_powers_ignore_their_neighbours(each_isa):
+    """One negative base sends its neighbours down the general path."""
+    g = Generator("neighbours")
+    for dtype in ALL_FLOATS:
+        x, y = g.tensor((5000, 8), dtype, 0.1, 9), g.tensor((5000, 8), dtype, -5, 5)
+        mixed = x * torch.tensor([-1, 1, 1, 1, 1, 1, 1, 1], dtype=dtype)
+        arguments = {"exponent": y, "out": Out(dtype, x.shape)}
+        for library in each_isa:
+            alone = run(library, "aclnnPowTensorTensor", self=x, **arguments)["out"]
+            beside = run(library, "aclnnPowTensorTensor", self=mixed, **arguments)["out"]
+            assert torch.equal(alone[:, 1:], beside[:, 1:]), f"{library.label}: {dtype}"

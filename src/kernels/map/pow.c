@@ -64,15 +64,21 @@ INLINE void raise_for_f32(struct strip *strip)
     }
 }
 
-/* Fit: 'np.log2(1+x)' -0.2929 0.4143 --powers 1 2 3 4 5 6 */
+/* y log2 x, well enough for a result of 16 bits.
+ * Fit: 'np.log2(1+x)' -0.2929 0.4143 --powers 1 2 3 4 5 6 */
+INLINE vf32 short_logarithm(struct log_parts x, vf32 y)
+{
+    vf32 slope = vpoly(x.fraction, 1.44270158, -0.721206248, 0.479813576, -0.366498351, 0.318183959,
+                       -0.206133842);
+    return vfma(slope, x.fraction, x.exponent) * y;
+}
+
 INLINE void raise_for_halves(struct strip *strip)
 {
     vf32 *result = strip->result.whole;
     for (int i = 0; i < strip->vectors; i++) {
-        vf32 fraction = strip->fraction.whole[i];
-        vf32 slope = vpoly(fraction, 1.44270158, -0.721206248, 0.479813576, -0.366498351,
-                           0.318183959, -0.206133842);
-        result[i] = vfma(slope, fraction, strip->exponent.whole[i]) * strip->y.whole[i];
+        struct log_parts x = {strip->exponent.whole[i], strip->fraction.whole[i]};
+        result[i] = short_logarithm(x, strip->y.whole[i]);
     }
     for (int i = 0; i < strip->vectors; i++)
         result[i] = vexp2(result[i], true);
@@ -127,19 +133,24 @@ INLINE vi32 put_operands(struct strip *strip, int i, vf32 x, vf32 y)
     return lacks_plain_log(x) | (((vi32)y & INT32_MAX) >= (vi32)splat(INFINITY));
 }
 
-INLINE void pow_strip(enum dtype dtype, const struct map_rows *r, int64_t row, int64_t column)
-{
-    struct map_input base = r->in[0];
-    struct map_input exponent = r->in[1];
-    base.data += row * base.row_stride;
-    exponent.data += row * exponent.row_stride;
+/* The kernel's arguments, for one strip of one row. */
+struct span {
+    struct map_input x, y;
+    char *out;
+    int64_t column;
+    int vectors;
+    int64_t prefetch_bytes;
+    bool stream;
+};
 
+INLINE void pow_any(enum dtype dtype, struct span span)
+{
     struct strip strip;
-    strip.vectors = (int)(min_i64(r->columns - column, STRIP) / VL);
+    strip.vectors = span.vectors;
     vi32 unusual = {0};
-    for (int i = 0; i < strip.vectors; i += 2) {
-        struct block x = load_operand(dtype, base, column + i * VL, r->prefetch_bytes);
-        struct block y = load_operand(dtype, exponent, column + i * VL, r->prefetch_bytes);
+    for (int i = 0; i < span.vectors; i += 2) {
+        struct block x = load_operand(dtype, span.x, span.column + i * VL, span.prefetch_bytes);
+        struct block y = load_operand(dtype, span.y, span.column + i * VL, span.prefetch_bytes);
         unusual |= put_operands(&strip, i, x.first, y.first);
         unusual |= put_operands(&strip, i + 1, x.second, y.second);
     }
@@ -153,23 +164,71 @@ INLINE void pow_strip(enum dtype dtype, const struct map_rows *r, int64_t row, i
     if (vany(unusual))
         apply_special_cases(&strip);
 
-    for (int i = 0; i < strip.vectors; i += 2) {
+    for (int i = 0; i < span.vectors; i += 2) {
         struct block result = {strip.result.whole[i], strip.result.whole[i + 1]};
-        store_block(dtype, r->out + row * r->out_row_stride, column + i * VL, result, r->stream);
+        store_block(dtype, span.out, span.column + i * VL, result, span.stream);
+    }
+}
+
+/* Returns where x is unusual, or 2^t may not be a normal fp32 number. */
+INLINE vi32 put_logarithm(vf32 *t, vf32 x, vf32 y)
+{
+    *t = short_logarithm(split_normal(x), y);
+    return lacks_plain_log(x) | ((vi32)vabs(*t) > (vi32)splat(125));
+}
+
+/* The bits of vexp2, without its guards. */
+INLINE vf32 normal_exp2(vf32 t)
+{
+    vf32 rounded = t + REAL_ROUNDER;
+    vf32 mantissa = exp_reduced((t - (rounded - REAL_ROUNDER)) * (float)M_LN2, true);
+    return (vf32)((vu32)mantissa + ((vu32)rounded << MANTISSA_BITS));
+}
+
+/* The same results as pow_any, sooner. Writes nothing, and returns false, if a lane is unusual. */
+INLINE bool pow_usual_halves(enum dtype dtype, struct span span)
+{
+    vf32 t[STRIP_VECTORS];
+    vi32 unusual = {0};
+    for (int i = 0; i < span.vectors; i += 2) {
+        struct block x = load_operand(dtype, span.x, span.column + i * VL, span.prefetch_bytes);
+        struct block y = load_operand(dtype, span.y, span.column + i * VL, span.prefetch_bytes);
+        unusual |= put_logarithm(&t[i], x.first, y.first);
+        unusual |= put_logarithm(&t[i + 1], x.second, y.second);
+    }
+    if (vany(unusual))
+        return false;
+    for (int i = 0; i < span.vectors; i += 2) {
+        struct block result = {normal_exp2(t[i]), normal_exp2(t[i + 1])};
+        store_block(dtype, span.out, span.column + i * VL, result, span.stream);
+    }
+    return true;
+}
+
+INLINE void pow_row(enum dtype dtype, const struct map_rows *r, int64_t row)
+{
+    struct span span = {r->in[0], r->in[1], r->out + row * r->out_row_stride,
+                        .prefetch_bytes = r->prefetch_bytes, .stream = r->stream};
+    span.x.data += row * span.x.row_stride;
+    span.y.data += row * span.y.row_stride;
+    /* After one unusual strip, more are likely. */
+    bool hopeful = dtype != F32;
+    for (; span.column < r->columns; span.column += STRIP) {
+        span.vectors = (int)(min_i64(r->columns - span.column, STRIP) / VL);
+        hopeful = hopeful && pow_usual_halves(dtype, span);
+        if (!hopeful)
+            pow_any(dtype, span);
     }
 }
 
 void map_pow(const struct map_rows *rows)
 {
-    const struct map_rows r = *rows; /* a copy that no store can alias */
-    for (int64_t row = 0; row < r.rows; row++) {
-        for (int64_t column = 0; column < r.columns; column += STRIP) {
-            if (r.dtype == F32)
-                pow_strip(F32, &r, row, column);
-            else if (r.dtype == F16)
-                pow_strip(F16, &r, row, column);
-            else
-                pow_strip(BF16, &r, row, column);
-        }
+    for (int64_t row = 0; row < rows->rows; row++) {
+        if (rows->dtype == F32)
+            pow_row(F32, rows, row);
+        else if (rows->dtype == F16)
+            pow_row(F16, rows, row);
+        else
+            pow_row(BF16, rows, row);
     }
 }
