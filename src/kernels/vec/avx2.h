@@ -117,3 +117,13 @@ INLINE vi8 vpack_bytes(vi8 a, vi8 b)
 }
 
 INLINE vi32 vtruncate_to_i32(vf32 a) { return (vi32)_mm256_cvttps_epi32(a); }
+
+INLINE vi32 vmax_i32(vi32 a, vi32 b) { return (vi32)_mm256_max_epi32((__m256i)a, (__m256i)b); }
+INLINE vi32 vround_to_i32(vf32 a) { return (vi32)_mm256_cvtps_epi32(a); }
+
+INLINE vi8 vsaturate_to_i8(const vi32 four[4])
+{
+    __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32((__m256i)four[0], (__m256i)four[1]),
+                                       _mm256_packs_epi32((__m256i)four[2], (__m256i)four[3]));
+    return (vi8)_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}

@@ -110,3 +110,14 @@ INLINE vi8 vextend_bytes(const char *from, int size)
         return (vi8)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)from));
     return (vi8)_mm512_cvtepu8_epi64(_mm_loadl_epi64((const void *)from));
 }
+
+INLINE vi32 vmax_i32(vi32 a, vi32 b) { return (vi32)_mm512_max_epi32((__m512i)a, (__m512i)b); }
+INLINE vi32 vround_to_i32(vf32 a) { return (vi32)_mm512_cvtps_epi32(a); }
+
+INLINE vi8 vsaturate_to_i8(const vi32 four[4])
+{
+    __m512i bytes = _mm512_packs_epi16(_mm512_packs_epi32((__m512i)four[0], (__m512i)four[1]),
+                                       _mm512_packs_epi32((__m512i)four[2], (__m512i)four[3]));
+    __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    return (vi8)_mm512_permutexvar_epi32(order, bytes);
+}

@@ -97,3 +97,16 @@ INLINE vhalves vnarrow_f16(vf32 a)
     vu32 half = (vu32)vblend((vi8)((vf32)magnitude < 65520.0F), finite, (vi8)special);
     return vtruncate_halves(half | ((vu32)a >> 16 & 0x8000));
 }
+
+INLINE vi32 vmax_i32(vi32 a, vi32 b) { return (vi32)vblend((vi8)(a > b), (vi8)a, (vi8)b); }
+INLINE vi32 vround_to_i32(vf32 a) { return (vi32)(a + 0x1.8p23F) - 0x4b400000; }
+
+INLINE vi8 vsaturate_to_i8(const vi32 four[4])
+{
+    vi8 held[4];
+    for (int i = 0; i < 4; i++) {
+        vi32 above_lowest = vmax_i32(four[i], INT8_MIN + (vi32){0});
+        held[i] = (vi8)-vmax_i32(-above_lowest, -INT8_MAX + (vi32){0});
+    }
+    return vhalve_masks(vhalve_masks(held[0], held[1]), vhalve_masks(held[2], held[3]));
+}

@@ -27,3 +27,13 @@ INLINE vhalves vnarrow_f16(vf32 a) { return (vhalves)vcvt_f16_f32(a); }
 INLINE vu16 vaverage_u16(vu16 a, vu16 b) { return vrhaddq_u16(a, b); }
 INLINE vu16 vadd_saturated_u16(vu16 a, vu16 b) { return vqaddq_u16(a, b); }
 INLINE vi16 vmax_i16(vi16 a, vi16 b) { return vmaxq_s16(a, b); }
+
+INLINE vi32 vmax_i32(vi32 a, vi32 b) { return vmaxq_s32(a, b); }
+INLINE vi32 vround_to_i32(vf32 a) { return vcvtnq_s32_f32(a); }
+
+INLINE vi8 vsaturate_to_i8(const vi32 four[4])
+{
+    int16x8_t low = vqmovn_high_s32(vqmovn_s32(four[0]), four[1]);
+    int16x8_t high = vqmovn_high_s32(vqmovn_s32(four[2]), four[3]);
+    return vqmovn_high_s16(vqmovn_s16(low), high);
+}
