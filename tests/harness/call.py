@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from .dtypes import ACL_DTYPES
-from .layouts import FILLER, Layout, bytes_of, dense, tensor_from
+from .dtypes import ACL_DTYPES, PAIRS
+from .layouts import FILLER, Layout, bytes_of, dense, in_nibbles, tensor_from, with_dense_rows
 from .library import DEVICE_TO_HOST, HOST_TO_DEVICE, OPERATORS
 
 PLAIN_TYPES = {
@@ -95,6 +95,8 @@ class Call(ExitStack):
     def tensor(self, name, value):
         shape = tuple(value.shape)
         layout = self.layout(name, shape)
+        if value.dtype in PAIRS:
+            layout = with_dense_rows(layout, shape)
         if name in self.sharing:
             storage = self.placed[self.sharing[name]].storage
         else:
@@ -102,6 +104,8 @@ class Call(ExitStack):
         placed = self.placed[name] = Placed(storage, layout, shape, value.dtype)
         if isinstance(value, torch.Tensor) and value.numel():
             placed.window(storage.expected)[...] = bytes_of(value)
+        if value.dtype in PAIRS:
+            layout, shape = in_nibbles(layout, shape)
         return self.library.create(
             "Tensor",
             array(ctypes.c_int64, shape),

@@ -11,6 +11,9 @@ ALL_FLOATS = (*FLOATS, torch.float64)
 COMPLEX = (torch.complex64, torch.complex128)
 REALS = ALL_FLOATS + INTS + BOOL
 STANDARD = REALS + COMPLEX + WIDE_UNSIGNED
+# A byte holds two elements, the even one in its low bits. A tensor or an Out of these dtypes has the
+# shape of its bytes, and its descriptor twice the last extent.
+PAIRS = (torch.int4, torch.float4_e2m1fn_x2)
 
 ACL_DTYPES = {
     torch.float32: 0,
@@ -28,9 +31,11 @@ ACL_DTYPES = {
     torch.complex64: 16,
     torch.complex128: 17,
     torch.bfloat16: 27,
+    torch.int4: 29,
     torch.float8_e5m2: 35,
     torch.float8_e4m3fn: 36,
     torch.float8_e8m0fnu: 37,
+    torch.float4_e2m1fn_x2: 40,
 }
 
 

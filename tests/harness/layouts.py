@@ -63,7 +63,24 @@ def random_layout(rng, shape):
     return Layout(tuple(strides), layout.offset, layout.length)
 
 
+def with_dense_rows(layout, shape):
+    """Elements that share bytes cannot be strided along the last dimension."""
+    if not shape or layout.strides[-1] == 1:
+        return layout
+    return arranged(shape, padding=3, offset=1)
+
+
+def in_nibbles(layout, shape):
+    """The layout and shape of the four-bit elements in these bytes."""
+    if not shape:
+        return layout, shape
+    strides = (*(2 * stride for stride in layout.strides[:-1]), 1)
+    return Layout(strides, 2 * layout.offset, 2 * layout.length), (*shape[:-1], 2 * shape[-1])
+
+
 def bytes_of(tensor):
+    if tensor.element_size() == 1:
+        tensor = tensor.view(torch.uint8)
     flat = (
         tensor.resolve_conj().resolve_neg().reshape(-1).clone(memory_format=torch.contiguous_format)
     )
