@@ -74,6 +74,15 @@ static struct buffer *add_buffer(struct plan *p, unsigned role)
     return buffer;
 }
 
+/* Points to the first chip that takes the dtype, if any does. */
+static struct text chip_hint(const struct plan *p, enum dtype dtype)
+{
+    for (const struct chip *chip = chips; chip < chips + chip_count; chip++)
+        if (!dtype_in(dtype, chip_refused_dtypes(chip, p->info->name)))
+            return text_of("FOOTHILL_SOC=%s does not, and ", chip->name);
+    return (struct text){""};
+}
+
 static bool accept_tensor(struct plan *p, const char *name, const struct tensor *t)
 {
     if (t->rank > MAX_RANK)
@@ -84,8 +93,9 @@ static bool accept_tensor(struct plan *p, const char *name, const struct tensor 
                            text_of_ints(t->numbers + t->rank, (int64_t)t->rank).chars, t->offset,
                            t->type, t->format);
     if (dtype_in(t->view.dtype, p->refused_dtypes))
-        return plan_refuse(p, "%s is %s, which %s refuses here; %s", name,
-                           dtype_name(t->view.dtype), settings.soc_name, strict_hint);
+        return plan_refuse(p, "%s is %s, which %s refuses here; %s%s", name,
+                           dtype_name(t->view.dtype), settings.soc_name,
+                           chip_hint(p, t->view.dtype).chars, strict_hint);
     return true;
 }
 
