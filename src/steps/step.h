@@ -6,6 +6,7 @@
 
 enum engine {
     ENGINE_MAP,
+    ENGINE_QUANT,
     ENGINE_ROWS,
     ENGINE_CHANNELS,
     ENGINE_REDUCE,
