@@ -69,7 +69,7 @@ INLINE vf64 splat_f64(double value) { return value - (vf64){0}; }
  *   vaverage_u16(a, b)     (a + b + 1) / 2, without overflow
  *   vadd_saturated_u16, vmax_i16
  *   vmax_i32
- *   vround_to_i32(a)       to nearest even, for magnitudes below 2^22
+ *   vround_to_i32(a)       to nearest even, up to 2^22; below -2^22, some number no larger
  *   vsaturate_to_i8(four)  the lanes of four vi32 in order, each held to the range of int8
  *   vinterleave_u16(a, b)  a's even 16-bit lanes and b's odd ones
  *   vstream, vstream_end   an aligned store past the caches; the fence after a run of them

@@ -22,6 +22,10 @@ enum quant_op {
     QUANT_SCATTER,
     /* In: scales. Out: 64-bit words. The attribute is the enum quant_rounding. */
     QUANT_PACK_SCALES,
+    /* Turns (n * gamma + beta) * scale + offset into n * multiplier + addend, with fold_attributes.
+     * In: those four, of any real dtype; each may be null or a single value.
+     * Out: multipliers, and addends or null, both padded with zeros. */
+    QUANT_FOLD,
 };
 
 enum quant_rounding { QUANT_TO_EVEN, QUANT_AWAY, QUANT_FLOOR, QUANT_CEIL, QUANT_TRUNCATE };
@@ -46,6 +50,14 @@ static inline float quant_lowest(enum dtype format)
     return -quant_highest(format) - (format == I8 || format == I4 ? 1.0F : 0.0F);
 }
 
+/* Kernels read arrays of fp32 in whole multiples of this. */
+enum { QUANT_PADDING = 64 };
+
+static inline int64_t quant_padded(int64_t count)
+{
+    return ceil_div(count, QUANT_PADDING) * QUANT_PADDING;
+}
+
 /* Element i takes parameter i / run % count of each parameter, whose count may be 1. */
 struct affine_attributes {
     enum dtype format;
@@ -54,6 +66,11 @@ struct affine_attributes {
     int64_t elements;
     int64_t run;
     float lowest, highest; /* of QUANT_FAKE */
+};
+
+struct fold_attributes {
+    int64_t columns;
+    bool divides; /* by the scale */
 };
 
 /* How a scale follows from the data. */

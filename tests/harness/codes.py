@@ -13,6 +13,7 @@ import torch
 from .call import Out
 from .dtypes import PAIRS, short_name, widened
 from .entries import ENTRIES, Entry
+from .library import OPERATORS
 
 ROUNDING = 2.0**-24  # of one fp32 operation, relative to its result
 LEAST = 2.0**-149
@@ -162,7 +163,7 @@ def codes_of(expected, mode="rint", number_format=None):
         values = expected(earlier) if callable(expected) else expected
         own = number_format or FORMATS[found.dtype]
         low, high = (own.round(it, mode) for it in values.bounds)
-        assert_between(own.decode(found), low, high, values.value)
+        assert_between(own.decode(found).reshape(low.shape), low, high, values.value)
 
     return judge
 
@@ -198,6 +199,10 @@ class JudgedEntry(Entry):
         assert all(name in sample for name in outputs)
         blanks = {name: torch.empty(sample[name].shape, device="meta") for name in judges}
         return dict(sample), {name: (check_for(name), it, it) for name, it in blanks.items()}
+
+
+def only_own(name, arguments):
+    return {it.name: arguments[it.name] for it in OPERATORS[name].parameters}
 
 
 def judged_entry(name, reference, samples, dtypes, **options):

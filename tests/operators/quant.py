@@ -17,8 +17,9 @@ from tests.harness.codes import (
     floats_of,
     formats_for,
     judged_entry,
+    only_own,
 )
-from tests.harness.library import NULLPTR, OPERATORS
+from tests.harness.library import NULLPTR
 
 F32 = torch.float32
 SHAPES = (
@@ -61,10 +62,6 @@ def parameters(g, extent):
     return scale, g.rng.choice([offset, offset, None])
 
 
-def only_own(name, arguments):
-    return {it.name: arguments[it.name] for it in OPERATORS[name].parameters}
-
-
 # ---- Static ----
 
 
@@ -80,9 +77,14 @@ def quantize_samples(g, dtype):
         axis = g.rng.randrange(-x.dim(), x.dim()) if x.dim() and x.shape != SHAPES[0] else 1
         scales, zeros = parameters(g, x.shape[axis] if x.dim() else 1)
         for to in torch.int8, g.rng.choice([*BYTE_CODES[1:], torch.uint8, torch.int32]):
-            yield dict(
-                x=x, scales=scales, zeroPoints=zeros, dtype=to, axis=axis, out=Out(to, x.shape)
-            )
+            yield {
+                "x": x,
+                "scales": scales,
+                "zeroPoints": zeros,
+                "dtype": to,
+                "axis": axis,
+                "out": Out(to, x.shape),
+            }
 
 
 judged_entry(
@@ -113,7 +115,12 @@ def ascend_quant_entry(name):
             scale, offset = parameters(g, x.shape[axis])
             to = pick_format(g, x, CODES)
             mode = g.rng.choice(["round", "round", "rint", "floor", "ceil", "trunc"])
-            options = dict(sqrtMode=g.rng.random() < 0.3, roundMode=mode, dstType=to, axis=axis)
+            options = {
+                "sqrtMode": g.rng.random() < 0.3,
+                "roundMode": mode,
+                "dstType": to,
+                "axis": axis,
+            }
             yield only_own(
                 name, dict(x=x, scale=scale, offset=offset, y=codes_out(to, x.shape), **options)
             )
@@ -149,9 +156,14 @@ def anti_quant_samples(g, dtype):
             scale, offset = parameters(g, shape[-1])
             x = random_codes(g, codes_out(source, shape))
             twice = g.rng.random() < 0.3
-            yield dict(
-                x=x, scale=scale, offset=offset, dstType=dtype, sqrtMode=twice, y=Out(dtype, shape)
-            )
+            yield {
+                "x": x,
+                "scale": scale,
+                "offset": offset,
+                "dstType": dtype,
+                "sqrtMode": twice,
+                "y": Out(dtype, shape),
+            }
 
 
 judged_entry(
@@ -199,16 +211,16 @@ def quant_scatter_samples(g, dtype):
             if pairs:
                 indices = torch.stack([g.tensor((batches,), kind, 0, shape[0] - 1), indices], 1)
             scales, zeros = parameters(g, shape[-1])
-            yield dict(
-                selfRef=g.tensor(shape, F32, -100, 100).to(to),
-                indices=indices,
-                updates=updates,
-                quantScales=scales,
-                quantZeroPoints=zeros,
-                axis=axis,
-                quantAxis=-1,
-                reduction=1,
-            )
+            yield {
+                "selfRef": g.tensor(shape, F32, -100, 100).to(to),
+                "indices": indices,
+                "updates": updates,
+                "quantScales": scales,
+                "quantZeroPoints": zeros,
+                "axis": axis,
+                "quantAxis": -1,
+                "reduction": 1,
+            }
 
 
 judged_entry(
@@ -301,7 +313,9 @@ def packing_entry(name, modes, refusals):
         ties = 1 + torch.arange(1, 16) / 2048
         for scale in g.tensor((5,), dtype), g.tensor((2, 70), dtype), g.tensor((0,), dtype), ties:
             for mode in modes:
-                yield only_own(name, dict(scale=scale, offset=None, roundMode=mode, out=Out()))
+                yield only_own(
+                    name, {"scale": scale, "offset": None, "roundMode": mode, "out": Out()}
+                )
 
     offset = Refusal("offset is given", {"offset": Out(F32, (5,))})
     entry(name, packed_scales, samples, (F32,), refusals=[offset, *refusals])
@@ -347,18 +361,18 @@ def dynamic_sample(g, x, version, mode):
             ends = g.tensor((4,), torch.int32, 0, math.prod(x.shape[:-1])).sort().values
             shape = (4, *shape)
         smooth = g.tensor(shape, x.dtype, -2, 2)
-    return dict(
-        x=x,
-        smoothScales=smooth,
-        groupIndex=ends,
-        dstType=to,
-        isSymmetrical=symmetric,
-        quantMode=mode,
-        dstTypeMax=g.rng.choice([0.0, 5.5]),
-        yOut=codes_out(to, x.shape),
-        scaleOut=scales,
-        offsetOut=None if symmetric else scales,
-    )
+    return {
+        "x": x,
+        "smoothScales": smooth,
+        "groupIndex": ends,
+        "dstType": to,
+        "isSymmetrical": symmetric,
+        "quantMode": mode,
+        "dstTypeMax": g.rng.choice([0.0, 5.5]),
+        "yOut": codes_out(to, x.shape),
+        "scaleOut": scales,
+        "offsetOut": None if symmetric else scales,
+    }
 
 
 def dynamic_entry(version):
@@ -424,16 +438,16 @@ def block_quant_samples(g, dtype):
     for x, (rows, columns) in *cases, (large, (128, 128)), (large, (2**62, 280)):
         to = pick_format(g, x, BYTE_CODES)
         grid = (*x.shape[:-2], -(-x.shape[-2] // rows), -(-x.shape[-1] // columns))
-        yield dict(
-            x=x,
-            minScale=g.rng.choice([0.0, 0.0, 0.05]),
-            roundMode="rint",
-            dstType=to,
-            rowBlockSize=rows,
-            colBlockSize=columns,
-            yOut=Out(to, x.shape),
-            scaleOut=Out(F32, grid),
-        )
+        yield {
+            "x": x,
+            "minScale": g.rng.choice([0.0, 0.0, 0.05]),
+            "roundMode": "rint",
+            "dstType": to,
+            "rowBlockSize": rows,
+            "colBlockSize": columns,
+            "yOut": Out(to, x.shape),
+            "scaleOut": Out(F32, grid),
+        }
 
 
 judged_entry(

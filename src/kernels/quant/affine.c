@@ -80,7 +80,7 @@ static void quantise(const struct job *job, struct piece *p)
         if (divides)
             encode_quotients(codes, p->values, p->count, p->scales, p->offsets);
         else
-            encode_products(codes, p->values, p->count, 1, p->scales, p->offsets);
+            encode_products(codes, p->values, p->count, p->scales, p->offsets);
         return;
     }
 

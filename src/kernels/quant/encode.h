@@ -1,4 +1,4 @@
-/* From fp32 to the codes of U8, I8, I4, F8_E4M3, F8_E5M2 and F4_E2M1, and back.
+/* From fp32 to the codes of I8, I4, F8_E4M3, F8_E5M2 and F4_E2M1, and back.
  *
  * Encoders round to nearest even and saturate. NaN gives 0 in an integer format and NaN in fp8, and
  * must not meet fp4. They write exactly `count` codes, an even number if those have four bits, but
@@ -7,13 +7,6 @@
 
 #include "kernels/vec.h"
 #include "steps/quant.h"
-
-enum { QUANT_PADDING = 64 };
-
-static inline int64_t quant_padded(int64_t count)
-{
-    return ceil_div(count, QUANT_PADDING) * QUANT_PADDING;
-}
 
 /* Where the codes from an element on are. */
 struct codes {
@@ -32,10 +25,10 @@ void encode_in_range(struct codes codes, const float *values, int64_t count, flo
 /* Encodes values * multiplier + addend. An addend of -0 changes nothing, not even a zero's sign. */
 void encode_scaled(struct codes codes, const float *values, int64_t count, float multiplier,
                    float addend) PER_ISA(encode_scaled);
-/* Encodes values * factor * multipliers + addends. */
-void encode_products(struct codes codes, const float *values, int64_t count, float factor,
+/* Encodes values * multipliers + addends. */
+void encode_products(struct codes codes, const float *values, int64_t count,
                      const float *multipliers, const float *addends) PER_ISA(encode_products);
-/* Encodes values / divisors + addends. */
+/* Encodes values / divisors + addends. This one alone also takes U8. */
 void encode_quotients(struct codes codes, const float *values, int64_t count, const float *divisors,
                       const float *addends) PER_ISA(encode_quotients);
 /* Encodes as floats values that are not NaN, with a multiplier for each MX_BLOCK of them. */
@@ -48,15 +41,3 @@ void round_to_format(enum dtype format, enum quant_rounding rounding, float *val
 
 /* The values of I8, I4 or fp8 codes. */
 void decode(float *values, enum dtype format, const char *from, int64_t count) PER_ISA(decode);
-
-/* ---- The float formats ---- */
-
-INLINE int mantissa_bits(enum dtype format)
-{
-    return format == F8_E4M3 ? 3 : format == F8_E5M2 ? 2 : 1;
-}
-
-INLINE float least_normal(enum dtype format)
-{
-    return format == F8_E4M3 ? 0x1p-6F : format == F8_E5M2 ? 0x1p-14F : 1;
-}

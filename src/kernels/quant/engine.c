@@ -26,6 +26,7 @@ void quant_engine(const struct bound_step *bound)
     case QUANT_FAKE: quant_affine(bound); break;
     case QUANT_BLOCKS: quant_blocks(bound); break;
     case QUANT_COLUMNS: quant_columns(bound); break;
+    case QUANT_FOLD: quant_fold(bound); break;
     case QUANT_SCATTER: quant_scatter(bound); break;
     case QUANT_PACK_SCALES: pack_scales(bound); break;
     }

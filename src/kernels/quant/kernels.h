@@ -10,4 +10,5 @@ enum { QUANT_CHUNK = 32 * KIB };
 engine_function quant_affine PER_ISA(quant_affine);
 engine_function quant_blocks PER_ISA(quant_blocks);
 engine_function quant_columns PER_ISA(quant_columns);
+engine_function quant_fold PER_ISA(quant_fold);
 engine_function quant_scatter PER_ISA(quant_scatter);

@@ -99,7 +99,11 @@ INLINE vhalves vnarrow_f16(vf32 a)
 }
 
 INLINE vi32 vmax_i32(vi32 a, vi32 b) { return (vi32)vblend((vi8)(a > b), (vi8)a, (vi8)b); }
-INLINE vi32 vround_to_i32(vf32 a) { return (vi32)(a + 0x1.8p23F) - 0x4b400000; }
+
+INLINE vi32 vround_to_i32(vf32 a)
+{
+    return (vi32)(max_f32(a, splat(-0x1p22F)) + 0x1.8p23F) - 0x4b400000;
+}
 
 INLINE vi8 vsaturate_to_i8(const vi32 four[4])
 {
