@@ -9,22 +9,49 @@
  * whole row of -inf still ends as NaN, from 0 / 0. */
 #define LEAST_MAXIMUM (REAL_IS_F64 ? -DBL_MAX : -FLT_MAX)
 
-/* e^x for x <= 0 or NaN. In fp32, a result below 2^-126.5 is 0. */
-INLINE vreal exp_nonpositive(vreal x, bool half)
+/* 2^f for |f| <= 1/2, as accurate as a result of that dtype needs. For BF16 the relative error is
+ * 1.0e-4, a fortieth of its rounding; from tools/minimax.py 'np.exp2(x)' -0.5 0.5 --base 1. */
+INLINE vf32 exp2_fraction_for(enum dtype dtype, vf32 f)
+{
+    if (dtype != BF16)
+        return exp2_fraction(f, dtype == F16);
+    return vfma(f, vfma(f, vfma(f, splat(0.0550090447F), splat(0.242210954F)), splat(0.693282902F)),
+                splat(1));
+}
+
+/* e^x as a product, whose last step a sum can fuse. */
+struct exponential {
+    vreal mantissa, power;
+};
+
+/* For x <= 0 or NaN. In fp32, a result below 2^-126.5 is 0. */
+INLINE struct exponential exp_nonpositive(enum dtype dtype, vreal x)
 {
     if (REAL_IS_F64)
-        return vexp(x, false);
+        return (struct exponential){vexp(x, false), vconst(1)};
     vf32 limited = vmax(splat(-88), (vf32)x);
     vf32 log2e = splat((float)M_LOG2E);
     vf32 rounded = vfma(limited, log2e, splat(EXPONENT_ROUNDER));
     vf32 fraction = vfma(limited, log2e, EXPONENT_ROUNDER - rounded);
-    return (vreal)(exp2_fraction(fraction, half) * (vf32)((vu32)rounded << 23));
+    return (struct exponential){(vreal)exp2_fraction_for(dtype, fraction),
+                                (vreal)((vu32)rounded << 23)};
 }
 
-INLINE struct block exp_below(struct block x, struct block maximum, bool half)
+/* e^(x - maximum), for a result of that dtype. */
+INLINE struct block exp_below(enum dtype dtype, struct block x, struct block maximum)
 {
-    return (struct block){exp_nonpositive(x.first - maximum.first, half),
-                          exp_nonpositive(x.second - maximum.second, half)};
+    struct exponential a = exp_nonpositive(dtype, x.first - maximum.first);
+    struct exponential b = exp_nonpositive(dtype, x.second - maximum.second);
+    return (struct block){a.mantissa * a.power, b.mantissa * b.power};
+}
+
+INLINE struct block add_exp_below(enum dtype dtype, struct block sum, struct block x,
+                                  struct block maximum)
+{
+    struct exponential a = exp_nonpositive(dtype, x.first - maximum.first);
+    struct exponential b = exp_nonpositive(dtype, x.second - maximum.second);
+    return (struct block){vfma(a.mantissa, a.power, sum.first),
+                          vfma(b.mantissa, b.power, sum.second)};
 }
 
 /* Passes over NaN, which reaches the results through the sum instead. */

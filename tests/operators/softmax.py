@@ -4,6 +4,7 @@ import math
 import torch
 
 from tests.harness import ALL_FLOATS, FLOATS, HALVES, Out, Refusal, entry
+from tests.harness.samples import FULL
 
 # Rows: short, ragged, of several segments, and few but long. Columns: narrow, wide and in parts.
 CASES = (
@@ -14,14 +15,15 @@ CASES = (
     ((200, 2), 1),
     ((197, 263), 1),
     ((3, 4096), -1),
-    ((66, 4100), 1),
     ((2, 20011), 1),
     ((5, 3, 2), -2),
     ((2, 21, 500), 1),
     ((256, 70), 0),
     ((2, 300, 37), 1),
     ((9001, 3), 0),
+    ((3, 320, 2), 1),
     ((2, 1, 3, 2, 1, 2, 3, 2), 2),
+    *([((66, 4100), 1), ((700, 1100), 0)] if FULL else []),
 )
 
 
@@ -48,6 +50,7 @@ def forward_samples(g, dtype):
         rows = special_rows(g, dtype, length)
         yield {"self": rows, "dim": 1}
         yield {"self": rows.T.contiguous(), "dim": 0}
+    yield {"self": special_rows(g, dtype, 301)[:, :, None].repeat(1, 1, 3), "dim": 1}
     if dtype in HALVES:
         for dim in 0, 1:
             yield {"self": g.tensor((9, 70), dtype), "dim": dim, "out": Out(torch.float32)}

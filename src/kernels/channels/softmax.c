@@ -1,8 +1,7 @@
 /* Softmax, log-softmax and their gradients across channels, with vectors along the inner dimension.
  *
- * A strip of some columns is widened into a buffer, where each block of columns is computed down
- * the channels. If there are too many channels for that, their parts are first measured, then
- * merged, and then loaded again to be written. */
+ * Threads take strips of columns. If there are too many channels for one strip, their parts are
+ * first measured, then merged, and then read again to be written. */
 /* Lanes: f32 f64 */
 #include "kernels/softmax.h"
 
@@ -14,8 +13,9 @@
 
 engine_function channels_softmax PER_LANE(channels_softmax);
 
-/* A strip has this many elements, unless it would then be narrower than SOFTMAX_PADDING. */
-enum { STRIP = 4 * KIB, STRIP_BLOCKS = SOFTMAX_WHOLE_CHANNELS * SOFTMAX_PADDING / BLOCK_LANES };
+/* In elements. A forward strip is buffered, and has at least SOFTMAX_PADDING columns. */
+enum { STRIP = 4 * KIB, GRADIENT_STRIP = 64 * KIB, MOST_GRADIENT_COLUMNS = KIB };
+enum { STRIP_BLOCKS = SOFTMAX_WHOLE_CHANNELS * SOFTMAX_PADDING / BLOCK_LANES };
 enum { LEAST_CHUNK = 8 * KIB, MOST_CHUNK = 128 * KIB }; /* in elements */
 enum { MERGED_TOGETHER = 128 };                         /* parts: sums of sums stay accurate */
 
@@ -24,14 +24,17 @@ enum phase { WHOLE, MEASURE, WRITE };
 struct softmax_job {
     enum channels_op op;
     enum dtype dtype;
-    struct channels_shape shape;
+    /* Many channels of very few columns are folded: a row holds several, and fills a block. Those
+     * that are left over make a last part, of one shorter row. */
+    int64_t batches, rows, columns;
+    int64_t fold, left_over_columns;
     const char *x, *dy;
     char *out;
     char *scratch; /* facts, by batch, block of columns and part */
     bool stream;
 
     enum phase phase;
-    int64_t parts, part_channels;
+    int64_t parts, part_rows;
     int64_t width, across; /* of a strip; strips in a part */
     int64_t strips, strips_per_chunk;
 };
@@ -43,22 +46,111 @@ struct facts {
 
 struct strip {
     int64_t start; /* in bytes */
-    int64_t channels, columns;
+    int64_t rows, columns;
+    int64_t part;
+    int64_t block; /* the first of its columns, counted through all batches */
 };
 
-/* ---- Between a tensor and a buffer, which holds one block of columns after another ---- */
+/* ---- Parts ---- */
+
+static int64_t column_blocks(const struct softmax_job *job)
+{
+    return ceil_div(job->columns, BLOCK_LANES);
+}
+
+/* `block` counts through all batches. */
+INLINE char *facts_at(const struct softmax_job *job, int64_t block, int64_t part)
+{
+    return job->scratch + (block * job->parts + part) * sizeof(struct facts);
+}
+
+INLINE struct facts load_facts(const char *from)
+{
+    return (struct facts){load_block(REAL_DTYPE, from, 0),
+                          load_block(REAL_DTYPE, from, BLOCK_LANES)};
+}
+
+INLINE void store_facts(char *to, struct facts facts)
+{
+    store_block(REAL_DTYPE, to, 0, facts.maximum, false);
+    store_block(REAL_DTYPE, to, BLOCK_LANES, facts.sum, false);
+}
+
+/* Of a strip's block b. Lanes beyond its columns count for nothing. */
+INLINE void report(const struct softmax_job *job, struct strip strip, int64_t b, struct facts facts)
+{
+    int count = (int)min_i64(BLOCK_LANES, strip.columns - b * BLOCK_LANES);
+    facts.maximum = fill_rest(job->dtype, facts.maximum, count, vconst(LEAST_MAXIMUM));
+    facts.sum = fill_rest(job->dtype, facts.sum, count, vconst(0));
+    store_facts(facts_at(job, strip.block + b, strip.part), facts);
+}
+
+/* Gives all lanes that hold the same column of folded channels their maximum, or their sum. */
+static struct block unfold(const struct softmax_job *job, struct block block, bool maximum)
+{
+    if (job->fold == 1)
+        return block;
+    bool unzipped = job->dtype == BF16;
+    int64_t inner = job->columns / job->fold;
+    real lanes[BLOCK_LANES];
+    store_block(REAL_DTYPE, (char *)lanes, 0, unzipped ? zip_block(block) : block, false);
+    for (int64_t i = job->columns - 1; i >= inner; i--) {
+        real earlier = lanes[i - inner];
+        lanes[i - inner] = !maximum ? earlier + lanes[i] : earlier > lanes[i] ? earlier : lanes[i];
+    }
+    for (int64_t i = inner; i < job->columns; i++)
+        lanes[i] = lanes[i - inner];
+    block = load_block(REAL_DTYPE, (const char *)lanes, 0);
+    return unzipped ? unzip_block(block) : block;
+}
+
+/* Into the first part. A gradient's maxima are all 0, so its sums are simply added. */
+static void merge_parts(const struct softmax_job *job, int64_t block)
+{
+    struct facts total = {.maximum = block_of(LEAST_MAXIMUM)};
+    for (int64_t part = 0; part < job->parts; part++)
+        total.maximum =
+            raise_maximum(total.maximum, load_facts(facts_at(job, block, part)).maximum);
+    total.maximum = unfold(job, total.maximum, true);
+    for (int64_t first = 0; first < job->parts; first += MERGED_TOGETHER) {
+        struct block sum = {0};
+        for (int64_t part = first; part < min_i64(first + MERGED_TOGETHER, job->parts); part++) {
+            struct facts facts = load_facts(facts_at(job, block, part));
+            sum = block_fma(facts.sum, exp_below(REAL_DTYPE, facts.maximum, total.maximum), sum);
+        }
+        total.sum = block_add(total.sum, sum);
+    }
+    total.sum = unfold(job, total.sum, false);
+    store_facts(facts_at(job, block, 0), total);
+}
+
+static int64_t merged_per_chunk(const struct softmax_job *job)
+{
+    return ceil_div(LEAST_CHUNK, job->parts * BLOCK_LANES);
+}
+
+static void merge_chunk(void *context, int64_t chunk)
+{
+    const struct softmax_job *job = context;
+    int64_t first = chunk * merged_per_chunk(job);
+    int64_t end = min_i64(first + merged_per_chunk(job), job->batches * column_blocks(job));
+    for (int64_t block = first; block < end; block++)
+        merge_parts(job, block);
+}
+
+/* ---- Forward: a strip is widened into a buffer, one block of columns after another ---- */
 
 INLINE void move_strip_as(enum dtype dtype, bool store, const struct softmax_job *job,
                           struct strip strip, char *tensor, struct block *buffer)
 {
-    int64_t row_bytes = job->shape.inner * dtype_size(dtype);
+    int64_t row_bytes = job->columns * dtype_size(dtype);
     int64_t whole = strip.columns & -BLOCK_LANES;
     int rest = (int)(strip.columns - whole);
     bool stream = job->stream;
-    for (int64_t channel = 0; channel < strip.channels; channel++) {
+    for (int64_t channel = 0; channel < strip.rows; channel++) {
         char *row = tensor + strip.start + channel * row_bytes;
         struct block *block = buffer + channel;
-        for (int64_t column = 0; column < whole; column += BLOCK_LANES, block += strip.channels) {
+        for (int64_t column = 0; column < whole; column += BLOCK_LANES, block += strip.rows) {
             /* There are more streams than the hardware follows. */
             if (!stream || !store)
                 __builtin_prefetch(row + (column + strip.columns) * dtype_size(dtype), 0, 2);
@@ -87,21 +179,13 @@ INLINE void move_strip(bool store, const struct softmax_job *job, struct strip s
         move_strip_as(BF16, store, job, strip, tensor, buffer);
 }
 
-static void load_strip(struct block *to, const struct softmax_job *job, struct strip strip,
-                       const char *tensor)
-{
-    move_strip(false, job, strip, (char *)tensor, to);
-}
-
-/* ---- One block of columns ---- */
-
 INLINE struct facts measure_logits(struct block *x, int64_t channels, bool keep_exponentials)
 {
     struct facts facts = {.maximum = block_of(LEAST_MAXIMUM)};
     for (int64_t c = 0; c < channels; c++)
         facts.maximum = raise_maximum(facts.maximum, x[c]);
     for (int64_t c = 0; c < channels; c++) {
-        struct block exponentials = exp_below(x[c], facts.maximum, false);
+        struct block exponentials = exp_below(REAL_DTYPE, x[c], facts.maximum);
         facts.sum = block_add(facts.sum, exponentials);
         if (keep_exponentials)
             x[c] = exponentials;
@@ -109,129 +193,122 @@ INLINE struct facts measure_logits(struct block *x, int64_t channels, bool keep_
     return facts;
 }
 
-INLINE struct facts measure(const struct softmax_job *job, struct block *x, const struct block *dy,
-                            int64_t channels)
-{
-    if (job->op == CHANNELS_SOFTMAX)
-        return measure_logits(x, channels, true);
-    if (job->op == CHANNELS_LOG_SOFTMAX)
-        return measure_logits(x, channels, false);
-    struct facts facts = {0};
-    for (int64_t c = 0; c < channels; c++)
-        facts.sum = job->op == CHANNELS_SOFTMAX_GRAD ? block_fma(dy[c], x[c], facts.sum)
-                                                     : block_add(dy[c], facts.sum);
-    return facts;
-}
-
 /* The results take the place of x. */
-INLINE void compute(const struct softmax_job *job, struct block *x, const struct block *dy,
-                    int64_t channels, struct facts facts)
+INLINE void normalise(const struct softmax_job *job, struct block *x, int64_t channels,
+                      struct facts facts)
 {
     if (job->op == CHANNELS_SOFTMAX) {
         struct block scale = {1 / facts.sum.first, 1 / facts.sum.second};
         bool kept = job->phase == WHOLE;
         for (int64_t c = 0; c < channels; c++)
-            x[c] = block_mul(kept ? x[c] : exp_below(x[c], facts.maximum, false), scale);
-    } else if (job->op == CHANNELS_LOG_SOFTMAX) {
+            x[c] = block_mul(kept ? x[c] : exp_below(REAL_DTYPE, x[c], facts.maximum), scale);
+    } else {
         struct block logarithm = {vlog(facts.sum.first, false), vlog(facts.sum.second, false)};
         for (int64_t c = 0; c < channels; c++)
             x[c] = block_sub(block_sub(x[c], facts.maximum), logarithm);
-    } else if (job->op == CHANNELS_SOFTMAX_GRAD) {
-        for (int64_t c = 0; c < channels; c++)
-            x[c] = softmax_gradient(x[c], dy[c], facts.sum);
-    } else {
-        for (int64_t c = 0; c < channels; c++)
-            x[c] = log_softmax_gradient(x[c], dy[c], facts.sum);
     }
 }
 
-/* ---- Parts ---- */
-
-static int64_t column_blocks(const struct softmax_job *job)
+static void run_forward(const struct softmax_job *job, struct strip strip)
 {
-    return ceil_div(job->shape.inner, BLOCK_LANES);
-}
-
-/* `block` counts through all batches. */
-INLINE char *facts_at(const struct softmax_job *job, int64_t block, int64_t part)
-{
-    return job->scratch + (block * job->parts + part) * sizeof(struct facts);
-}
-
-INLINE struct facts load_facts(const char *from)
-{
-    return (struct facts){load_block(REAL_DTYPE, from, 0),
-                          load_block(REAL_DTYPE, from, BLOCK_LANES)};
-}
-
-INLINE void store_facts(char *to, struct facts facts)
-{
-    store_block(REAL_DTYPE, to, 0, facts.maximum, false);
-    store_block(REAL_DTYPE, to, BLOCK_LANES, facts.sum, false);
-}
-
-/* Into the first part. A gradient's maxima are all 0, so its sums are simply added. */
-static void merge_parts(const struct softmax_job *job, int64_t block)
-{
-    struct facts total = {.maximum = block_of(LEAST_MAXIMUM)};
-    for (int64_t part = 0; part < job->parts; part++)
-        total.maximum =
-            raise_maximum(total.maximum, load_facts(facts_at(job, block, part)).maximum);
-    for (int64_t first = 0; first < job->parts; first += MERGED_TOGETHER) {
-        struct block sum = {0};
-        for (int64_t part = first; part < min_i64(first + MERGED_TOGETHER, job->parts); part++) {
-            struct facts facts = load_facts(facts_at(job, block, part));
-            sum = block_fma(facts.sum, exp_below(facts.maximum, total.maximum, false), sum);
-        }
-        total.sum = block_add(total.sum, sum);
+    struct block buffer[STRIP_BLOCKS];
+    move_strip(false, job, strip, (char *)job->x, buffer);
+    for (int64_t b = 0; b * BLOCK_LANES < strip.columns; b++) {
+        struct block *x = buffer + b * strip.rows;
+        struct facts facts;
+        if (job->phase == WRITE)
+            facts = load_facts(facts_at(job, strip.block + b, 0));
+        else
+            facts = measure_logits(x, strip.rows, job->op == CHANNELS_SOFTMAX);
+        if (job->phase == MEASURE)
+            report(job, strip, b, facts);
+        else
+            normalise(job, x, strip.rows, facts);
     }
-    store_facts(facts_at(job, block, 0), total);
+    if (job->phase != MEASURE)
+        move_strip(true, job, strip, job->out, buffer);
 }
 
-static int64_t merged_per_chunk(const struct softmax_job *job)
+/* ---- Gradients: straight from the tensors, row by row ---- */
+
+INLINE void gradient_step(enum dtype dtype, bool write, const struct softmax_job *job, int64_t row,
+                          int64_t column, int count, struct block *sum)
 {
-    return ceil_div(LEAST_CHUNK, job->parts * BLOCK_LANES);
+    bool logarithmic = job->op == CHANNELS_LOG_SOFTMAX_GRAD;
+    struct block dy = load_some(dtype, job->dy + row, column, count);
+    if (!write && logarithmic) {
+        *sum = block_add(*sum, dy);
+        return;
+    }
+    struct block y = load_some(dtype, job->x + row, column, count);
+    if (!write) {
+        *sum = block_fma(dy, y, *sum);
+        return;
+    }
+    struct block dx =
+        logarithmic ? log_softmax_gradient(y, dy, *sum) : softmax_gradient(y, dy, *sum);
+    store_some(dtype, job->out + row, column, count, dx, job->stream);
 }
 
-static void merge_chunk(void *context, int64_t chunk)
+INLINE void gradient_pass_as(enum dtype dtype, bool write, const struct softmax_job *shared,
+                             struct strip strip, struct block *sums)
 {
-    const struct softmax_job *job = context;
-    int64_t first = chunk * merged_per_chunk(job);
-    int64_t end = min_i64(first + merged_per_chunk(job), job->shape.batches * column_blocks(job));
-    for (int64_t block = first; block < end; block++)
-        merge_parts(job, block);
+    const struct softmax_job job = *shared; /* a copy that no store can alias */
+    int64_t whole = strip.columns / BLOCK_LANES;
+    int rest = (int)(strip.columns % BLOCK_LANES);
+    for (int64_t channel = 0; channel < strip.rows; channel++) {
+        int64_t row = strip.start + channel * job.columns * dtype_size(dtype);
+        for (int64_t b = 0; b < whole; b++)
+            gradient_step(dtype, write, &job, row, b * BLOCK_LANES, BLOCK_LANES, &sums[b]);
+        if (rest > 0)
+            gradient_step(dtype, write, &job, row, whole * BLOCK_LANES, rest, &sums[whole]);
+    }
+}
+
+INLINE void gradient_pass(bool write, const struct softmax_job *job, struct strip strip,
+                          struct block *sums)
+{
+    if (REAL_IS_F64)
+        gradient_pass_as(F64, write, job, strip, sums);
+    else if (job->dtype == F32)
+        gradient_pass_as(F32, write, job, strip, sums);
+    else if (job->dtype == F16)
+        gradient_pass_as(F16, write, job, strip, sums);
+    else
+        gradient_pass_as(BF16, write, job, strip, sums);
+}
+
+static void run_gradient(const struct softmax_job *job, struct strip strip)
+{
+    struct block sums[MOST_GRADIENT_COLUMNS / BLOCK_LANES];
+    int64_t blocks = ceil_div(strip.columns, BLOCK_LANES);
+    for (int64_t b = 0; b < blocks; b++)
+        sums[b] =
+            job->phase == WRITE ? load_facts(facts_at(job, strip.block + b, 0)).sum : block_of(0);
+    if (job->phase != WRITE)
+        gradient_pass(false, job, strip, sums);
+    if (job->phase != MEASURE)
+        gradient_pass(true, job, strip, sums);
+    for (int64_t b = 0; job->phase == MEASURE && b < blocks; b++)
+        report(job, strip, b, (struct facts){block_of(0), sums[b]});
 }
 
 /* ---- Strips ---- */
 
 static void run_strip(const struct softmax_job *job, int64_t batch, int64_t part, int64_t column)
 {
-    const struct channels_shape *shape = &job->shape;
-    int64_t channel = part * job->part_channels;
+    int64_t row = min_i64(part * job->part_rows, job->rows);
+    int64_t start =
+        batch * (job->rows * job->columns + job->left_over_columns) + row * job->columns;
+    bool left_over = row == job->rows;
     struct strip strip = {
-        ((batch * shape->channels + channel) * shape->inner + column) * dtype_size(job->dtype),
-        min_i64(job->part_channels, shape->channels - channel),
-        min_i64(job->width, shape->inner - column),
+        .start = (start + column) * dtype_size(job->dtype),
+        .rows = left_over ? 1 : min_i64(job->part_rows, job->rows - row),
+        .columns = left_over ? job->left_over_columns : min_i64(job->width, job->columns - column),
+        .part = part,
+        .block = batch * column_blocks(job) + column / BLOCK_LANES,
     };
-    struct block x[STRIP_BLOCKS];
-    struct block dy[STRIP_BLOCKS];
-    if (job->op != CHANNELS_LOG_SOFTMAX_GRAD || job->phase != MEASURE)
-        load_strip(x, job, strip, job->x);
-    if (job->dy)
-        load_strip(dy, job, strip, job->dy);
-
-    int64_t block = batch * column_blocks(job) + column / BLOCK_LANES;
-    int64_t end = ceil_div(strip.columns, BLOCK_LANES) * strip.channels;
-    for (int64_t at = 0; at < end; at += strip.channels, block++) {
-        struct facts facts = job->phase == WRITE ? load_facts(facts_at(job, block, 0))
-                                                 : measure(job, x + at, dy + at, strip.channels);
-        if (job->phase == MEASURE)
-            store_facts(facts_at(job, block, part), facts);
-        else
-            compute(job, x + at, dy + at, strip.channels, facts);
-    }
-    if (job->phase != MEASURE)
-        move_strip(true, job, strip, job->out, x);
+    (job->dy ? run_gradient : run_forward)(job, strip);
 }
 
 static void run_chunk(void *context, int64_t chunk)
@@ -263,10 +340,34 @@ static void run_phase(struct softmax_job *job, enum phase phase)
 
 static bool should_stream(const struct softmax_job *job)
 {
-    int64_t row_bytes = job->shape.inner * dtype_size(job->dtype);
-    int64_t bytes = job->shape.batches * job->shape.channels * row_bytes * (job->dy ? 3 : 2);
+    int64_t row_bytes = job->columns * dtype_size(job->dtype);
+    int64_t bytes = job->batches * job->rows * row_bytes * (job->dy ? 3 : 2);
     return bytes > (int64_t)settings.last_level_cache && job->out != job->x &&
-           job->out != job->dy && ((intptr_t)job->out | row_bytes) % CACHE_LINE == 0;
+           job->out != job->dy && job->fold == 1 &&
+           ((intptr_t)job->out | row_bytes) % CACHE_LINE == 0;
+}
+
+static void cut_strips(struct softmax_job *job, const struct channels_shape *shape)
+{
+    bool whole = softmax_parts(shape) == 1;
+    job->fold = whole ? 1 : max_i64(1, BLOCK_LANES / shape->inner);
+    job->batches = shape->batches;
+    job->rows = shape->channels / job->fold;
+    job->columns = shape->inner * job->fold;
+    job->left_over_columns = shape->channels % job->fold * shape->inner;
+    job->part_rows = whole ? job->rows : SOFTMAX_PART_CHANNELS;
+    job->parts = ceil_div(job->rows, job->part_rows) + (job->left_over_columns > 0);
+
+    int64_t width = STRIP / job->part_rows;
+    if (job->dy)
+        width = min_i64(GRADIENT_STRIP / job->part_rows, MOST_GRADIENT_COLUMNS);
+    job->width = max_i64(width & -SOFTMAX_PADDING, SOFTMAX_PADDING);
+    job->across = ceil_div(job->columns, job->width);
+    job->strips = job->batches * job->parts * job->across;
+
+    int64_t cost = job->part_rows * min_i64(job->width, column_blocks(job) * BLOCK_LANES);
+    int64_t chunk = job->strips * cost / (4 * pool_threads());
+    job->strips_per_chunk = ceil_div(min_i64(max_i64(chunk, LEAST_CHUNK), MOST_CHUNK), cost);
 }
 
 void channels_softmax(const struct bound_step *bound)
@@ -276,23 +377,14 @@ void channels_softmax(const struct bound_step *bound)
     struct softmax_job job = {
         .op = bound->step->op,
         .dtype = attributes->dtype,
-        .shape = *shape,
         .x = bound->in[SOFTMAX_X],
         .dy = bound->in[SOFTMAX_DY],
         .out = bound->out[SOFTMAX_OUT],
         .scratch = bound->out[SOFTMAX_SCRATCH],
-        .parts = softmax_parts(shape),
     };
+    cut_strips(&job, shape);
     job.stream = should_stream(&job);
-    job.part_channels = job.parts == 1 ? shape->channels : SOFTMAX_PART_CHANNELS;
-    job.width = max_i64(STRIP / job.part_channels & -SOFTMAX_PADDING, SOFTMAX_PADDING);
-    job.across = ceil_div(shape->inner, job.width);
-    job.strips = shape->batches * job.parts * job.across;
-
-    int64_t cost = job.part_channels * min_i64(job.width, column_blocks(&job) * BLOCK_LANES);
-    int64_t chunk = job.strips * cost / (4 * pool_threads());
-    job.strips_per_chunk = ceil_div(min_i64(max_i64(chunk, LEAST_CHUNK), MOST_CHUNK), cost);
-    if (job.parts == 1) {
+    if (softmax_parts(shape) == 1) {
         run_phase(&job, WHOLE);
         return;
     }

@@ -67,6 +67,20 @@ INLINE struct block load_logits(const struct softmax_row *r, struct place at)
     return fill_rest(at.dtype, x, at.count, excluded);
 }
 
+/* These results are inexact, so a tie in rounding them to BF16 may as well go away from zero, which
+ * takes a third of the work. Their NaNs come from BF16 or are new, and have nothing to carry. */
+INLINE void store_result(const struct softmax_row *r, struct place at, struct block value)
+{
+    if (at.dtype != BF16 || !is_whole_block(at.count)) {
+        store_at(r->out, at, value, r->stream);
+        return;
+    }
+    vu32 even = (vu32)value.first + 0x8000;
+    vu32 odd = (vu32)value.second + 0x8000;
+    vstore_or_stream(r->out + at.column * 2, (vi8)vinterleave_u16((vu16)(even >> 16), (vu16)odd),
+                     r->stream);
+}
+
 /* ---- Maxima and sums ---- */
 
 INLINE void visit_maximum(void *context, struct place at)
@@ -84,17 +98,11 @@ INLINE real maximum_of(enum dtype dtype, const struct rows_tile *tile, int64_t r
     return max_of_lanes(vmax(maxima.first, maxima.second));
 }
 
-INLINE struct block add_exponentials(struct softmax_row *r, struct place at, bool half)
-{
-    prefetch_at(r->x_ahead, at);
-    struct block exponentials = exp_below(load_logits(r, at), r->maximum, half);
-    r->sum.ways[0].first += exponentials.first + exponentials.second;
-    return exponentials;
-}
-
 INLINE void visit_sum(void *context, struct place at)
 {
-    add_exponentials(context, at, dtype_in(at.dtype, HALVES));
+    struct softmax_row *r = context;
+    prefetch_at(r->x_ahead, at);
+    r->sum.ways[0] = add_exp_below(at.dtype, r->sum.ways[0], load_logits(r, at), r->maximum);
 }
 
 INLINE void measure_as(enum dtype dtype, const struct rows_tile *tile, bool masked)
@@ -105,7 +113,7 @@ INLINE void measure_as(enum dtype dtype, const struct rows_tile *tile, bool mask
         struct softmax_row r = row_at(tile, row, masked);
         r.maximum = block_of((real)tile->found[row].at[FOUND_MAXIMUM]);
         for_blocks(dtype, tile->columns, visit_sum, &r);
-        tile->found[row].at[FOUND_SUM] = sum_of_lanes(r.sum.ways[0].first);
+        tile->found[row].at[FOUND_SUM] = sum_of_lanes(r.sum.ways[0].first + r.sum.ways[0].second);
     }
 }
 
@@ -125,13 +133,16 @@ static void merge_segments(struct row_facts *total, const struct row_facts *next
 INLINE void visit_keep(void *context, struct place at)
 {
     struct softmax_row *r = context;
-    *r->kept++ = add_exponentials(r, at, dtype_in(at.dtype, HALVES));
+    prefetch_at(r->x_ahead, at);
+    struct block exponentials = exp_below(at.dtype, load_logits(r, at), r->maximum);
+    r->sum.ways[0].first += exponentials.first + exponentials.second;
+    *r->kept++ = exponentials;
 }
 
 INLINE void visit_kept(void *context, struct place at)
 {
     struct softmax_row *r = context;
-    store_at(r->out, at, block_mul(*r->kept++, r->normalizer), r->stream);
+    store_result(r, at, block_mul(*r->kept++, r->normalizer));
 }
 
 /* Short rows go through each stage together, so that their latencies overlap. */
@@ -184,17 +195,15 @@ static void finish_log_softmax(const struct rows_tile *tile)
 INLINE void visit_softmax(void *context, struct place at)
 {
     struct softmax_row *r = context;
-    struct block exponentials =
-        exp_below(load_logits(r, at), r->maximum, dtype_in(at.dtype, HALVES));
-    store_at(r->out, at, block_mul(exponentials, r->normalizer), r->stream);
+    struct block exponentials = exp_below(at.dtype, load_logits(r, at), r->maximum);
+    store_result(r, at, block_mul(exponentials, r->normalizer));
 }
 
 /* Beside a huge maximum, the logarithm would be lost if the two were added first. */
 INLINE void visit_log_softmax(void *context, struct place at)
 {
     struct softmax_row *r = context;
-    store_at(r->out, at, block_sub(block_sub(load_at(r->x, at), r->maximum), r->normalizer),
-             r->stream);
+    store_result(r, at, block_sub(block_sub(load_at(r->x, at), r->maximum), r->normalizer));
 }
 
 INLINE void write_as(enum dtype dtype, const struct rows_tile *tile, bool masked,
