@@ -20,6 +20,10 @@ set(kernel_flags -ffp-contract=off -fno-math-errno -fno-trapping-math -fwrapv
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.c)
 list(REMOVE_ITEM kernel_sources ${PROJECT_SOURCE_DIR}/src/kernels/dispatch.c)
 
+# GCC otherwise emits one exponential's long chain after another, which fills the CPU's queues.
+set_source_files_properties(src/kernels/rows/softmax.c src/kernels/channels/softmax.c PROPERTIES
+    COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+
 # A source names its lane types in a line such as "/* Lanes: f32 f64 */".
 set(lanes "")
 foreach(source ${kernel_sources})

@@ -65,7 +65,9 @@ def assert_normalised(results, x, dims):
 
 
 @pytest.mark.parametrize("layout", [None, channels_last], ids=["nchw", "nhwc"])
-@pytest.mark.parametrize("shape", [(9, 4, 333), (40, 36, 3), (2, 2, 1_050_001)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(9, 4, 333), (40, 36, 3), (2, 2, 1_050_001 if FULL else 70_001)], ids=str
+)
 def test_statistics_survive_a_huge_mean(instances, shape, layout):
     x = Generator(shape).tensor(shape, F32)
     x[:, : shape[1] // 2] += 1e6
@@ -74,6 +76,23 @@ def test_statistics_survive_a_huge_mean(instances, shape, layout):
     assert_normalised(results, x, (0, 2))
     results = results_of(instances, "aclnnGroupNorm", group_norm_arguments(x, 2), layout)
     assert_normalised(results, x.reshape(shape[0], 2, -1), 2)
+
+
+def test_statistics_over_millions(library):
+    x = 1e4 + Generator().tensor((3, 1, 1_000_003), F32)
+    assert_normalised(results_of([library], "aclnnBatchNorm", batch_norm_arguments(x)), x, (0, 2))
+
+
+@pytest.mark.skipif(not FULL, reason="needs tensors that exceed the cache")
+@pytest.mark.parametrize("layout", [None, channels_last], ids=["nchw", "nhwc"])
+def test_streamed_results(library, layout):
+    x = Generator().tensor((8, 256, 4096), F32)
+    results = results_of([library], "aclnnBatchNorm", batch_norm_arguments(x), layout)
+    assert_normalised(results, x, (0, 2))
+    for dtype, dim in (F32, 1), (torch.bfloat16, 2):
+        logits = x.to(dtype).repeat(1, 1, 4 // dtype.itemsize)
+        sample = {"self": logits, "dim": dim, "out": Out(dtype)}
+        Case(ENTRIES["aclnnSoftmax"], sample).check(library, layout)
 
 
 def test_a_mean_whose_square_overflows(instances):
@@ -124,6 +143,17 @@ def test_neither_layout_is_copied(library, layout):
         with Call(library, name, arguments, layout) as call:
             call.run()
             assert call.workspace_size < x.nbytes / 10
+
+
+@pytest.mark.parametrize("shape", [(2, 2, 40), (20, 2)], ids=str)
+@pytest.mark.parametrize("name", ["weight", "bias", "runningMean"])
+def test_a_nan_with_a_full_payload_stays_nan_in_bfloat16(each_isa, name, shape):
+    ones = dict.fromkeys(["weight", "bias", "runningMean", "runningVar"], torch.ones(2))
+    nans = torch.tensor([2**31 - 1, -1], dtype=torch.int32).view(F32)
+    arguments = batch_norm_arguments(Generator().tensor(shape, torch.bfloat16))
+    arguments |= ones | {name: nans, "training": False}
+    for library in each_isa:
+        assert run(library, "aclnnBatchNorm", **arguments)["out"].isnan().all()
 
 
 def test_inference_takes_empty_saved_statistics(library):

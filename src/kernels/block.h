@@ -113,6 +113,24 @@ INLINE void store_some(enum dtype dtype, char *row, int64_t column, int count, s
     copy_few_bytes(row + column * dtype_size(dtype), whole, count * (int)dtype_size(dtype));
 }
 
+/* For results that are inexact anyway: a tie in BF16 goes away from zero, which takes a third of
+ * the work. A NaN must be new or come from BF16, so that its lower half has nothing to carry. */
+INLINE void store_inexact(enum dtype dtype, char *row, int64_t column, int count,
+                          struct block value, bool stream)
+{
+    if (dtype != BF16) {
+        store_some(dtype, row, column, count, value, stream);
+        return;
+    }
+    vu32 even = (vu32)value.first + 0x8000;
+    vu32 odd = (vu32)value.second + 0x8000;
+    vi8 halves[2] = {(vi8)vinterleave_u16((vu16)(even >> 16), (vu16)odd)};
+    if (is_whole_block(count) || count == BLOCK_LANES)
+        vstore_or_stream(row + column * 2, halves[0], stream);
+    else
+        copy_few_bytes(row + column * 2, (const char *)halves, count * 2);
+}
+
 /* Puts `filler` in the lanes that hold none of the first `count` elements. */
 INLINE struct block fill_rest(enum dtype dtype, struct block value, int count, vreal filler)
 {

@@ -12,7 +12,7 @@ enum softmax_input {
 enum softmax_output { SOFTMAX_OUT, SOFTMAX_SCRATCH };
 
 struct masked_softmax_options {
-    double scale;
+    double scale; /* if NaN, one without a payload */
 };
 
 /* Across channels, the shape's outer and group are 1. Many channels are taken in parts, each of

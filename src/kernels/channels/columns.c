@@ -152,7 +152,10 @@ void sum_columns(double *first, double *second, const struct patch *patch, const
         struct column_sums columns;
         int64_t count = max_i64(sheet.length, BLOCK_LANES);
         size_t bytes = (size_t)ceil_div(count, BLOCK_LANES) * sizeof(struct block);
-        spread(&columns.center, patch, center, count);
+        if (center)
+            spread(&columns.center, patch, center, count);
+        else
+            memset(&columns.center, 0, bytes);
         memset(&columns.first, 0, bytes);
         memset(&columns.second, 0, bytes);
         sum_sheet(&sheet, &columns);
@@ -195,12 +198,12 @@ INLINE void map_rows(enum dtype dtype, bool with_dy, const struct patch *p, int6
         UNROLL
         for (int r = 0; r < rows; r++) {
             int64_t at = i + r * p->row_stride;
-            store_block(dtype, p->out, at, map_block(dtype, with_dy, p, at, &affine), p->stream);
+            store_mapped(dtype, p, at, map_block(dtype, with_dy, p, at, &affine), p->stream);
         }
     }
     UNROLL
     for (int r = 0; r < rows; r++)
-        store_block(dtype, p->out, last + r * p->row_stride, last_blocks[r], p->stream);
+        store_mapped(dtype, p, last + r * p->row_stride, last_blocks[r], p->stream);
 }
 
 INLINE void map_sheet_as(enum dtype dtype, bool with_dy, const struct patch *sheet,

@@ -54,6 +54,12 @@ INLINE struct block map_block(enum dtype dtype, bool with_dy, const struct patch
     return with_dy ? block_fma(factors.d, affine->dy_scale, out) : out;
 }
 
+INLINE void store_mapped(enum dtype dtype, const struct patch *patch, int64_t index,
+                         struct block value, bool stream)
+{
+    store_inexact(dtype, patch->out, index, BLOCK_LANES, value, stream);
+}
+
 /* Calls an inline function with the patch's dtype, and whether it has dy, as constants. */
 #define SPECIALIZED_FOR_DY(function, dtype, patch, ...)      \
     ((patch)->dy ? function(dtype, true, patch, __VA_ARGS__) \

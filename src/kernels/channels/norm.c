@@ -86,8 +86,7 @@ static void measure_moments(double *restrict sums, double *restrict squares,
     int64_t cells = patch->channels;
     double elements = (double)(patch->rows * patch->length);
     double share = 1 / elements;
-    memset(centers, 0, (size_t)cells * sizeof(real));
-    sum(sums, squares, patch, centers);
+    sum(sums, squares, patch, NULL);
 
     int64_t shifted = 0;
     for (int64_t i = 0; i < cells; i++) {

@@ -20,7 +20,8 @@ struct patch {
     bool stream;
 };
 
-/* out = (x - center) · scale + offset + dy · dy_scale, with coefficients for each channel. */
+/* out = (x - center) · scale + offset + dy · dy_scale, with coefficients for each channel. Beside
+ * BF16, their NaNs have no payload. */
 struct affine {
     real *center, *scale, *offset, *dy_scale;
 };
@@ -38,7 +39,8 @@ static inline struct patch patch_from(const struct patch *patch, int64_t element
     return moved;
 }
 
-/* For each channel, the sums of d and of d · (x - center), where d is dy or else x - center. */
+/* For each channel, the sums of d and of d · (x - center), where d is dy or else x - center.
+ * Without dy, the center may be null for zeros. */
 typedef void sum_function(double *first, double *second, const struct patch *patch,
                           const real *center);
 sum_function sum_runs PER_LANE(channels_sum_runs);

@@ -27,13 +27,13 @@ INLINE double total_of(struct block a, struct block b)
     return sum_of_lanes((a.first + a.second) + (b.first + b.second));
 }
 
-INLINE void sum_runs_as(enum dtype dtype, bool with_dy, const struct patch *patch,
-                        const real *centers, double *firsts, double *seconds)
+INLINE void sum_runs_about(enum dtype dtype, bool with_dy, const struct patch *patch,
+                           const real *centers, double *firsts, double *seconds)
 {
     const struct patch p = *patch;
     int64_t whole = p.length & -BLOCK_LANES;
     for (int64_t channel = 0; channel < p.channels; channel++) {
-        struct block center = block_of(centers[channel]);
+        struct block center = block_of(centers ? centers[channel] : 0);
         double first = 0;
         double second = 0;
         for (int64_t row = 0, i = 0; row < p.rows;) {
@@ -69,6 +69,15 @@ INLINE void sum_runs_as(enum dtype dtype, bool with_dy, const struct patch *patc
     }
 }
 
+INLINE void sum_runs_as(enum dtype dtype, bool with_dy, const struct patch *patch,
+                        const real *centers, double *firsts, double *seconds)
+{
+    if (with_dy || centers)
+        sum_runs_about(dtype, with_dy, patch, centers, firsts, seconds);
+    else
+        sum_runs_about(dtype, false, patch, NULL, firsts, seconds);
+}
+
 void sum_runs(double *first, double *second, const struct patch *patch, const real *center)
 {
     SPECIALIZED(sum_runs_as, patch, center, first, second);
@@ -94,9 +103,9 @@ INLINE void map_run(enum dtype dtype, bool with_dy, const struct patch *p, int64
             prefetch_block(dtype, p->x, i, p->ahead);
         if (large && with_dy)
             prefetch_block(dtype, p->dy, i, p->ahead);
-        store_block(dtype, p->out, i, map_block(dtype, with_dy, p, i, affine), large && p->stream);
+        store_mapped(dtype, p, i, map_block(dtype, with_dy, p, i, affine), large && p->stream);
     }
-    store_block(dtype, p->out, last, last_block, large && p->stream);
+    store_mapped(dtype, p, last, last_block, large && p->stream);
 }
 
 INLINE void map_runs_as(enum dtype dtype, bool with_dy, const struct patch *patch,

@@ -266,6 +266,18 @@ void write_gradient_sums(const struct norm_job *job, int64_t first_channel, int6
     store_if_wanted(output_of(job, CHANNELS_SUM_DY), first_channel, sum_dy, channels);
 }
 
+static void drop_nan_payloads(const struct norm_job *job, const struct groups *g)
+{
+    const struct affine *affine = &job->affine;
+    real *coefficients[] = {affine->center, affine->scale, affine->offset, affine->dy_scale};
+    int64_t count = g->count * job->shape.group;
+    for (int k = 0; k < (input_of(job, CHANNELS_DY) ? 4 : 3); k++) {
+        real *values = coefficients[k] + g->index * job->shape.group;
+        for (int64_t i = 0; i < count; i++)
+            values[i] = isnan(values[i]) ? NAN : values[i];
+    }
+}
+
 void settle(const struct norm_job *job, int64_t batch, int64_t first_group, int64_t groups)
 {
     for (int64_t first = first_group; first < first_group + groups; first += PIECE) {
@@ -288,6 +300,8 @@ void settle(const struct norm_job *job, int64_t batch, int64_t first_group, int6
             if (output_of(job, CHANNELS_RESULT))
                 set_forward(job, &g);
         }
+        if (job->attributes.dtype == BF16 && output_of(job, CHANNELS_RESULT))
+            drop_nan_payloads(job, &g);
     }
 }
 

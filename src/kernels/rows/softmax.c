@@ -67,18 +67,9 @@ INLINE struct block load_logits(const struct softmax_row *r, struct place at)
     return fill_rest(at.dtype, x, at.count, excluded);
 }
 
-/* These results are inexact, so a tie in rounding them to BF16 may as well go away from zero, which
- * takes a third of the work. Their NaNs come from BF16 or are new, and have nothing to carry. */
 INLINE void store_result(const struct softmax_row *r, struct place at, struct block value)
 {
-    if (at.dtype != BF16 || !is_whole_block(at.count)) {
-        store_at(r->out, at, value, r->stream);
-        return;
-    }
-    vu32 even = (vu32)value.first + 0x8000;
-    vu32 odd = (vu32)value.second + 0x8000;
-    vstore_or_stream(r->out + at.column * 2, (vi8)vinterleave_u16((vu16)(even >> 16), (vu16)odd),
-                     r->stream);
+    store_inexact(at.dtype, r->out, at.column, at.count, value, r->stream);
 }
 
 /* ---- Maxima and sums ---- */

@@ -1,5 +1,7 @@
 #include "ops/softmax/softmax.h"
 
+#include <math.h>
+
 #include "plan/rows.h"
 #include "steps/softmax.h"
 
@@ -122,7 +124,7 @@ void plan_scaled_masked_softmax(struct plan *p, const view *x, const view *mask,
     if (!plan_ok(p) || view_count(x) == 0)
         return;
 
-    struct masked_softmax_options options = {scale};
+    struct masked_softmax_options options = {isnan(scale) ? NAN : scale};
     struct rows_call call = {
         .op = softmax_rows_op(x),
         .model = x,
