@@ -91,7 +91,7 @@ static aclnnStatus bind_argument(struct binding *binding, const struct buffer *b
 {
     const view *v = buffer->view;
     int64_t alignment = dtype_size(v->dtype) >> dtype_in(v->dtype, COMPLEX | SET(C32));
-    if ((uintptr_t)buffer->address & (uintptr_t)(alignment - 1))
+    if ((uintptr_t)buffer->address & (uintptr_t)(alignment - 1) && !buffer->in_part)
         return fail_misaligned(v->name, buffer->address, alignment);
     return bind(binding, v->name, buffer->address, view_span(v));
 }

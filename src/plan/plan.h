@@ -42,5 +42,5 @@ void *plan_alloc(struct plan *p, size_t bytes);
 void plan_step(struct plan *p, const struct step *step, size_t attributes_size);
 /* Lets two outputs be the very same elements, which is otherwise refused. The later write wins. */
 void plan_allow_overlap(struct plan *p, const view *a, const view *b);
-/* The same for any overlap. The caller sees to it that different steps write the two. */
+/* The same for any overlap, and so at any alignment. The caller writes each with a plan_copy. */
 void plan_allow_partial_overlap(struct plan *p, const view *a, const view *b);

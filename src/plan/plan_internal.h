@@ -15,7 +15,7 @@ struct buffer {
     bool used;
     bool written;
     uint64_t may_overlap; /* a bit for each of the first buffers */
-    bool in_part;         /* the overlap need not be of the very same elements */
+    bool in_part;         /* the overlap may begin at any byte */
 };
 
 struct step_node {
