@@ -5,9 +5,6 @@
 #include "kernels/channels/patch.h"
 #include "steps/channels.h"
 
-/* Parameters and statistics are the caller's, and need not be aligned. */
-typedef real any_real __attribute__((aligned(1), may_alias));
-
 struct norm_job {
     const struct bound_step *bound;
     enum channels_op op;
@@ -21,14 +18,14 @@ struct norm_job {
     struct affine affine; /* indexed by batch and channel */
 };
 
-static inline const any_real *input_of(const struct norm_job *job, enum channels_input input)
+static inline const real *input_of(const struct norm_job *job, enum channels_input input)
 {
-    return (const any_real *)job->bound->in[input];
+    return (const real *)job->bound->in[input];
 }
 
-static inline any_real *output_of(const struct norm_job *job, enum channels_output output)
+static inline real *output_of(const struct norm_job *job, enum channels_output output)
 {
-    return (any_real *)job->bound->out[output];
+    return (real *)job->bound->out[output];
 }
 
 /* Of `count` pieces of `total`, the last takes the remainder. */

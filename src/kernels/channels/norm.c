@@ -110,7 +110,7 @@ static void measure_gradients(const struct norm_job *job, double *sum_dy, double
                               const struct patch *patch, sum_function *sum, int64_t channel)
 {
     real centers[MAX_COLUMNS];
-    const any_real *means = input_of(job, CHANNELS_MEAN);
+    const real *means = input_of(job, CHANNELS_MEAN);
     int64_t size = job->shape.group;
     if (!means) {
         memset(centers, 0, (size_t)patch->channels * sizeof(real));

@@ -25,7 +25,7 @@ static double elements_in_group(const struct channels_shape *shape)
     return (double)(shape->outer * shape->group * shape->inner);
 }
 
-static void load_or_fill(double *to, const any_real *from, int64_t start, int64_t count,
+static void load_or_fill(double *to, const real *from, int64_t start, int64_t count,
                          double otherwise)
 {
     for (int64_t i = 0; from && i < count; i++)
@@ -34,7 +34,7 @@ static void load_or_fill(double *to, const any_real *from, int64_t start, int64_
         to[i] = otherwise;
 }
 
-static void store_if_wanted(any_real *to, int64_t start, const double *from, int64_t count)
+static void store_if_wanted(real *to, int64_t start, const double *from, int64_t count)
 {
     for (int64_t i = 0; to && i < count; i++)
         to[start + i] = (real)from[i];
@@ -69,8 +69,8 @@ static void update_running(const struct norm_job *job, const struct groups *g, d
 {
     double momentum = job->attributes.momentum;
     double unbiased = momentum * (elements / (elements - 1));
-    any_real *mean = output_of(job, CHANNELS_RUNNING_MEAN);
-    any_real *variance = output_of(job, CHANNELS_RUNNING_VAR);
+    real *mean = output_of(job, CHANNELS_RUNNING_MEAN);
+    real *variance = output_of(job, CHANNELS_RUNNING_VAR);
     for (int64_t i = 0, at = g->index; mean && i < g->count; i++)
         mean[at + i] = (real)(momentum * g->mean[i] + (1 - momentum) * mean[at + i]);
     for (int64_t i = 0, at = g->index; variance && i < g->count; i++)
@@ -79,9 +79,7 @@ static void update_running(const struct norm_job *job, const struct groups *g, d
 
 static double count_of(const struct norm_job *job, int64_t device)
 {
-    double count;
-    memcpy(&count, job->bound->in[CHANNELS_COUNTS] + device * sizeof count, sizeof count);
-    return count;
+    return ((const double *)job->bound->in[CHANNELS_COUNTS])[device];
 }
 
 static double total_count(const struct norm_job *job)
@@ -146,8 +144,8 @@ static void merge_moments(const struct norm_job *job, struct groups *g)
 INLINE void set_forward_as(const struct norm_job *job, const struct groups *g, int64_t group,
                            bool has_weight, bool has_bias)
 {
-    const any_real *weight = input_of(job, CHANNELS_WEIGHT);
-    const any_real *bias = input_of(job, CHANNELS_BIAS);
+    const real *weight = input_of(job, CHANNELS_WEIGHT);
+    const real *bias = input_of(job, CHANNELS_BIAS);
     real *restrict centers = job->affine.center + g->index * group;
     real *restrict scales = job->affine.scale + g->index * group;
     real *restrict offsets = job->affine.offset + g->index * group;
@@ -191,7 +189,7 @@ INLINE void set_backward_as(const struct norm_job *job, const struct groups *g, 
                             bool has_weight, const double *sum_dy, const double *sum_dy_xmu,
                             double share)
 {
-    const any_real *weight = input_of(job, CHANNELS_WEIGHT);
+    const real *weight = input_of(job, CHANNELS_WEIGHT);
     real *restrict centers = job->affine.center + g->index * group;
     real *restrict scales = job->affine.scale + g->index * group;
     real *restrict offsets = job->affine.offset + g->index * group;
@@ -309,8 +307,8 @@ void settle(const struct norm_job *job, int64_t batch, int64_t first_group, int6
 
 static void gather_sums(const struct norm_job *job, struct groups *g, double total)
 {
-    const any_real *sums = input_of(job, CHANNELS_MEAN);
-    const any_real *squares = input_of(job, CHANNELS_SPREAD);
+    const real *sums = input_of(job, CHANNELS_MEAN);
+    const real *squares = input_of(job, CHANNELS_SPREAD);
     for (int64_t device = 0; device < job->shape.outer; device++) {
         for (int64_t i = 0, at = device * job->shape.channels + g->first; i < g->count; i++) {
             g->mean[i] += sums[at + i];
@@ -327,8 +325,8 @@ static void gather_sums(const struct norm_job *job, struct groups *g, double tot
 /* A device that had no samples is passed over, whatever its statistics hold. */
 static void gather_moments(const struct norm_job *job, struct groups *g, double total)
 {
-    const any_real *means = input_of(job, CHANNELS_MEAN) + g->first;
-    const any_real *invstds = input_of(job, CHANNELS_SPREAD) + g->first;
+    const real *means = input_of(job, CHANNELS_MEAN) + g->first;
+    const real *invstds = input_of(job, CHANNELS_SPREAD) + g->first;
     int64_t channels = job->shape.channels;
     for (int64_t device = 0; device < job->shape.outer; device++) {
         double share = count_of(job, device) / total;
