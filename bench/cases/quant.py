@@ -3,6 +3,7 @@
 A quantising norm should take at most 1.3 times as long as the plain norm that begins its name.
 """
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -45,6 +46,8 @@ def column_scales(shape: Shape) -> torch.Tensor:
 
 @benchmark("quantize", shapes=SIZES, dtypes=(torch.float32,))
 def quantize(shape: Shape, dtype: torch.dtype) -> Work:
+    # It is deprecated, but is still PyTorch's fastest way.
+    warnings.filterwarnings("ignore", "torch.quantize_per_tensor")
     x = random(shape, dtype)
     arguments = {"x": x, "scales": torch.tensor([0.03]), "zeroPoints": None, "axis": 0}
     return Work(
@@ -205,7 +208,8 @@ def add_layer_norm_dynamic(shape: Shape, dtype: torch.dtype) -> Work:
 
 @benchmark("rms_norm backward to int8", shapes=SIZES)
 def rms_norm_backward(shape: Shape, dtype: torch.dtype) -> Work:
-    a = norm_arguments(shape, dtype) | {"quantMode": "static", "dgammaOut": torch.empty(shape[1:])}
+    a = norm_arguments(shape, dtype)
+    a |= {"quantMode": "static", "dgammaOut": torch.empty(shape[1:])}
     a["rstd"] = a["x"].float().square().mean(-1, keepdim=True).rsqrt()
 
     def theirs() -> tuple[torch.Tensor, torch.Tensor]:
