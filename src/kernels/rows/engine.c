@@ -7,9 +7,9 @@
 
 engine_function rows_engine PER_ISA(rows_engine);
 
-/* Of one operand. A tile of short rows stays in L1 from pass to pass. One of rows with several
+/* Of all operands. A tile of short rows stays in L1 from pass to pass. One of rows with several
  * segments stays in L2, and has enough rows to be worth staging each segment's columns for. */
-enum { SHORT_TILE_BYTES = 8 * KIB, LONG_TILE_BYTES = 64 * KIB, SPARE_BYTES = 64 * KIB };
+enum { SHORT_TILE_BYTES = 32 * KIB, LONG_TILE_BYTES = 128 * KIB, SPARE_BYTES = 64 * KIB };
 enum { LEAST_CHUNK = 16 * KIB, MOST_CHUNK = 256 * KIB }; /* in elements */
 enum { ROW_COST = 32 };                                  /* beside its columns, in elements */
 
@@ -38,14 +38,16 @@ struct rows_job {
     int64_t segment, segments;
     int64_t tile_rows;
     int64_t chunk_size; /* in rows; if they are split, in segments */
-    bool stream;
+    int64_t row_bytes;  /* of all operands that are as wide as the rows */
+    bool stream, far;
 };
 
 /* ---- Tiles ---- */
 
 static void init_tile(struct rows_tile *tile, const struct rows_job *job, struct rows_stage *stage)
 {
-    *tile = (struct rows_tile){.step = job->step, .stream = job->stream, .stage = stage};
+    *tile = (struct rows_tile){
+        .step = job->step, .stream = job->stream, .far = job->far, .stage = stage};
     rows_stage_init(stage, job->bound);
 }
 
@@ -213,7 +215,7 @@ static void share_rows(struct rows_job *job)
 {
     const struct rows_attributes *step = job->step;
     int64_t tile_bytes = job->segments > 1 ? LONG_TILE_BYTES : SHORT_TILE_BYTES;
-    int64_t row_bytes = max_i64(step->columns * dtype_size(step->dtype), 1);
+    int64_t row_bytes = max_i64(job->row_bytes, 1);
     job->tile_rows = min_i64(max_i64(tile_bytes / row_bytes, 1), ROWS_MAX_TILE);
 
     int64_t cost = step->columns + ROW_COST;
@@ -338,21 +340,24 @@ static void read_operands(struct rows_job *job)
 static bool can_stream_to(const struct rows_job *job, const struct matrix *output)
 {
     /* In place, the lines are in the cache by the time that they are written. */
-    for (const struct matrix *other = job->matrices; other < output; other++)
-        if (other->data == output->data)
+    for (const struct matrix *input = job->matrices; !input->is_output; input++)
+        if (input->data == output->data)
             return false;
     return ((intptr_t)output->data | output->group_step | output->row_step) % VBYTES == 0;
 }
 
-static bool should_stream(const struct rows_job *job)
+static void weigh_operands(struct rows_job *job)
 {
-    int64_t bytes = 0;
+    bool can_stream = true;
+    job->row_bytes = 0;
     for (const struct matrix *it = job->matrices; it < job->matrices + job->matrix_count; it++) {
-        if (it->is_output && it->column_step > 0 && !can_stream_to(job, it))
-            return false;
-        bytes += job->step->rows * job->step->columns * it->column_step;
+        job->row_bytes += job->step->columns * it->column_step;
+        if (it->is_output && it->column_step > 0)
+            can_stream &= can_stream_to(job, it);
     }
-    return bytes > (int64_t)settings.last_level_cache;
+    size_t bytes = (size_t)(job->step->rows * job->row_bytes);
+    job->stream = can_stream && bytes > settings.last_level_cache;
+    job->far = bytes > settings.last_level_cache / 4;
 }
 
 void rows_engine(const struct bound_step *bound)
@@ -375,6 +380,6 @@ void rows_engine(const struct bound_step *bound)
     job.segment = rows_segment(step->dtype);
     job.segments = ceil_div(step->columns, job.segment);
     read_operands(&job);
-    job.stream = should_stream(&job);
+    weigh_operands(&job);
     (step->split ? share_segments : share_rows)(&job);
 }

@@ -31,6 +31,7 @@ struct rows_tile {
     int64_t columns;
     bool
         stream; /* the outputs that are as wide as the rows are aligned, and should bypass caches */
+    bool far;   /* the operands are too large to be near in the caches, so prefetching pays */
 
     /* Inputs by columns are read with rows_columns. An output by columns is an array as that gives,
      * to which the last pass adds the tile's rows in order. */

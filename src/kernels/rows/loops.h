@@ -34,11 +34,12 @@ struct place {
 INLINE void for_blocks(enum dtype dtype, int64_t columns, void (*visit)(void *, struct place),
                        void *context)
 {
-    int64_t column = 0;
-    for (; column + WAYS * BLOCK_LANES <= columns; column += WAYS * BLOCK_LANES) {
+    int64_t whole_turns = columns & -(WAYS * BLOCK_LANES);
+    for (int64_t column = 0; column < whole_turns; column += WAYS * BLOCK_LANES) {
         visit(context, (struct place){dtype, column, BLOCK_LANES, 0});
         visit(context, (struct place){dtype, column + BLOCK_LANES, BLOCK_LANES, 1});
     }
+    int64_t column = whole_turns;
     if (column + BLOCK_LANES <= columns) {
         visit(context, (struct place){dtype, column, BLOCK_LANES, 0});
         column += BLOCK_LANES;
@@ -85,10 +86,10 @@ INLINE void store_columns(char *columns, struct place at, struct block value)
     store_block(REAL_IS_F64 ? F64 : F32, columns, at.column, value, false);
 }
 
-/* An address for prefetch_at, which may lie outside any tensor. */
+/* An address for prefetch_at, which may lie outside any tensor; 0 if the operand is absent. */
 INLINE uintptr_t row_ahead(const struct rows_operand *operand, int64_t row)
 {
-    return (uintptr_t)row_of(operand, row) + (uintptr_t)operand->ahead;
+    return (uintptr_t)operand->data + (uintptr_t)(row * operand->stride + operand->ahead);
 }
 
 INLINE void prefetch_at(uintptr_t row, struct place at)

@@ -6,23 +6,26 @@
 
 struct reading {
     const char *x, *addend, *bias;
-    char *sum, *spare;
+    char *kept;     /* where later passes find what is normalised */
+    char *streamed; /* the output of the sum, if that is another place */
     vreal shift;
     struct running_sum values, squares;
 };
 
 INLINE struct reading begin_reading(const struct rows_tile *tile, int64_t row, const char *bias)
 {
+    /* A sum that y will replace need not reach memory. */
+    bool streams = tile->spare.data && tile->out[NORM_SUM].data != tile->out[NORM_Y].data;
     return (struct reading){
         .x = row_of(&tile->in[NORM_X], row),
         .addend = optional_row_of(&tile->in[NORM_ADDEND], row),
         .bias = bias,
-        .sum = optional_row_of(&tile->out[NORM_SUM], row),
-        .spare = optional_row_of(&tile->spare, row),
+        .kept = row_of(norm_source(tile), row),
+        .streamed = streams ? optional_row_of(&tile->out[NORM_SUM], row) : NULL,
     };
 }
 
-/* Stores the sum, and returns it as stored. It bypasses the caches only if it is kept elsewhere. */
+/* Stores the sum, and returns it as stored. */
 INLINE struct block add_inputs(const struct reading *reading, struct place at)
 {
     struct block x = load_at(reading->x, at);
@@ -33,12 +36,9 @@ INLINE struct block add_inputs(const struct reading *reading, struct place at)
         sum = (struct block){sum.first + bias.first, sum.second + bias.second};
     }
     struct block rounded = round_block(at.dtype, sum);
-    if (reading->spare) {
-        store_at(reading->spare, at, sum, false);
-        store_at(reading->sum, at, sum, true);
-    } else {
-        store_at(reading->sum, at, sum, false);
-    }
+    store_at(reading->kept, at, sum, false);
+    if (__builtin_expect(reading->streamed != NULL, 0))
+        store_at(reading->streamed, at, sum, true);
     return rounded;
 }
 
@@ -132,7 +132,7 @@ INLINE void measure_moments_as(enum dtype dtype, const struct rows_tile *tile)
 
         if (!(sum * mean <= spread && spread < INFINITY) && isfinite(sum)) {
             real shift = (real)mean;
-            reading = (struct reading){row_of(norm_source(tile), row), .shift = vconst(shift)};
+            reading = (struct reading){.x = reading.kept, .shift = vconst(shift)};
             for_blocks(dtype, tile->columns, shifted_moments, &reading);
             sum = total_of(&reading.values);
             mean = shift + sum * share;
@@ -203,12 +203,15 @@ INLINE void write_layer(void *context, struct place at)
     store_at(writing->y, at, layer_normalised(&writing->norm, at), writing->stream);
 }
 
-INLINE void write_rows(enum dtype dtype, const struct rows_tile *tile, bool with_beta,
+/* Rows in the cache get a loop of their own, which neither prefetches nor streams. */
+INLINE void write_rows(enum dtype dtype, const struct rows_tile *tile, bool with_beta, bool near,
                        void (*write)(void *, struct place))
 {
-    struct writing writing = {norm_begin(tile, with_beta), .stream = tile->stream};
+    struct writing writing = {norm_begin(tile, with_beta), .stream = !near && tile->stream};
     for (int64_t row = 0; row < tile->rows; row++) {
         norm_seek(&writing.norm, tile, row);
+        if (near)
+            writing.norm.x_ahead = 0;
         writing.y = row_of(&tile->out[NORM_Y], row);
         writing.wide_y = optional_row_of(&tile->out[NORM_WIDE_Y], row);
         for_blocks(dtype, tile->columns, write, &writing);
@@ -218,14 +221,19 @@ INLINE void write_rows(enum dtype dtype, const struct rows_tile *tile, bool with
 INLINE void normalise_rms_as(enum dtype dtype, const struct rows_tile *tile)
 {
     if (dtype != F64 && tile->out[NORM_WIDE_Y].data)
-        write_rows(dtype, tile, false, write_rms_twice);
+        write_rows(dtype, tile, false, false, write_rms_twice);
+    else if (dtype != F64 && !tile->far)
+        write_rows(dtype, tile, false, true, write_rms);
     else
-        write_rows(dtype, tile, false, write_rms);
+        write_rows(dtype, tile, false, false, write_rms);
 }
 
 INLINE void normalise_layer_as(enum dtype dtype, const struct rows_tile *tile)
 {
-    write_rows(dtype, tile, true, write_layer);
+    if (dtype != F64 && !tile->far)
+        write_rows(dtype, tile, true, true, write_layer);
+    else
+        write_rows(dtype, tile, true, false, write_layer);
 }
 
 static void normalise_rms(const struct rows_tile *tile) { for_dtype(tile, normalise_rms_as); }

@@ -23,7 +23,7 @@ struct norm_row {
     const char *x;
     const char *gamma, *beta;
     vreal mean, rstd, correction;
-    uintptr_t x_ahead, addend_ahead;
+    uintptr_t x_ahead, addend_ahead; /* 0 for no prefetching */
 };
 
 /* Once for each tile; then norm_seek for each of its rows. */
@@ -42,16 +42,18 @@ INLINE void norm_seek(struct norm_row *norm, const struct rows_tile *tile, int64
     norm->mean = vconst(known[KNOWN_MEAN]);
     norm->rstd = vconst(known[KNOWN_RSTD]);
     norm->correction = vconst(-known[KNOWN_MEAN_REST] * known[KNOWN_RSTD]);
-    norm->x_ahead = row_ahead(&tile->in[NORM_X], row);
-    norm->addend_ahead =
-        row_ahead(&tile->in[tile->in[NORM_ADDEND].data ? NORM_ADDEND : NORM_X], row);
+    norm->x_ahead = tile->far ? row_ahead(&tile->in[NORM_X], row) : 0;
+    norm->addend_ahead = row_ahead(&tile->in[NORM_ADDEND], row);
 }
 
 /* For one later pass to call, so that the next tile's first pass does not wait for memory. */
 INLINE void norm_prefetch(const struct norm_row *norm, struct place at)
 {
+    if (!norm->x_ahead)
+        return;
     prefetch_at(norm->x_ahead, at);
-    prefetch_at(norm->addend_ahead, at);
+    if (norm->addend_ahead)
+        prefetch_at(norm->addend_ahead, at);
 }
 
 /* x * rstd * gamma. In this and the next, lanes past the row's end may hold anything. */

@@ -82,7 +82,15 @@ INLINE void write_rows(enum dtype dtype, const struct rows_tile *tile, bool cent
         grad_seek(&writing.grad, tile, row);
         grad_recall(&writing.grad, tile, row);
         writing.dx = optional_row_of(&tile->out[GRAD_DX], row);
-        for_blocks(dtype, tile->columns, write_gradient, &writing);
+        /* The usual case in the cache gets a loop of its own, from which all tests fold away. */
+        bool writes_all = writing.dx && writing.grad.dgamma && (writing.grad.dbeta || !centred);
+        if (dtype != F64 && writes_all && !tile->far) {
+            struct writing near = {writing.grad, writing.dx, .stream = false};
+            near.grad.x_ahead = 0;
+            for_blocks(dtype, tile->columns, write_gradient, &near);
+        } else {
+            for_blocks(dtype, tile->columns, write_gradient, &writing);
+        }
     }
 }
 

@@ -19,7 +19,7 @@ struct grad_row {
     char *dgamma, *dbeta;
     vreal mean, rstd;
     vreal minus_mean_gn, minus_mean_g;
-    uintptr_t x_ahead, dy_ahead;
+    uintptr_t x_ahead, dy_ahead; /* the first is 0 for no prefetching */
 };
 
 /* Once for each tile; then grad_seek, and in the last pass grad_recall, for each of its rows. */
@@ -45,7 +45,7 @@ INLINE void grad_recall(struct grad_row *grad, const struct rows_tile *tile, int
 {
     grad->minus_mean_gn = vconst(-tile->known[row].at[KNOWN_MEAN_GN]);
     grad->minus_mean_g = vconst(-tile->known[row].at[KNOWN_MEAN_G]);
-    grad->x_ahead = row_ahead(&tile->in[GRAD_X], row);
+    grad->x_ahead = tile->far ? row_ahead(&tile->in[GRAD_X], row) : 0;
     grad->dy_ahead = row_ahead(&tile->in[GRAD_DY], row);
 }
 
@@ -67,22 +67,24 @@ INLINE vreal input_gradient(const struct grad_row *grad, vreal n, vreal dy, vrea
 /* For the last pass: adds one block to dgamma and dbeta, prefetches, and returns dx. */
 INLINE struct block grad_step(const struct grad_row *grad, struct place at)
 {
-    prefetch_at(grad->x_ahead, at);
-    prefetch_at(grad->dy_ahead, at);
+    if (grad->x_ahead) {
+        prefetch_at(grad->x_ahead, at);
+        prefetch_at(grad->dy_ahead, at);
+    }
     struct block n = grad_normalised(grad, at);
     struct block dy = load_at(grad->dy, at);
     struct block gamma = load_columns(grad->gamma, at);
+    /* The two sums often lie a multiple of 4 KiB apart, where a load waits for an earlier store. */
+    struct block dbeta = grad->dbeta ? load_columns(grad->dbeta, at) : (struct block){0};
     if (grad->dgamma) {
-        struct block sum = load_columns(grad->dgamma, at);
-        store_columns(grad->dgamma, at,
-                      (struct block){vfma(dy.first, n.first, sum.first),
-                                     vfma(dy.second, n.second, sum.second)});
+        struct block dgamma = load_columns(grad->dgamma, at);
+        dgamma.first = vfma(dy.first, n.first, dgamma.first);
+        dgamma.second = vfma(dy.second, n.second, dgamma.second);
+        store_columns(grad->dgamma, at, dgamma);
     }
-    if (grad->dbeta) {
-        struct block sum = load_columns(grad->dbeta, at);
+    if (grad->dbeta)
         store_columns(grad->dbeta, at,
-                      (struct block){sum.first + dy.first, sum.second + dy.second});
-    }
+                      (struct block){dbeta.first + dy.first, dbeta.second + dy.second});
     return (struct block){input_gradient(grad, n.first, dy.first, gamma.first),
                           input_gradient(grad, n.second, dy.second, gamma.second)};
 }
