@@ -124,6 +124,15 @@ def test_rms_gradients_are_those_of_autograd(library):
     assert_near(found["dgammaOut"], dgamma, atol=2e-6)
 
 
+def test_results_are_rounded_to_nearest_even_and_keep_every_nan(each_isa):
+    """With x and rstd at 1, y is a float32 gamma rounded to bfloat16."""
+    lower = torch.tensor([0, 1, 0x7FFF, 0x8000, 0x8001, 0xFFFF])
+    gamma = (torch.arange(2**16)[:, None] << 16 | lower).int().view(torch.float32).flatten()
+    arguments = rms_arguments(torch.ones(len(gamma), dtype=torch.bfloat16), gamma) | {"epsilon": 0}
+    for library in each_isa:
+        assert_same_bits(run(library, "aclnnRmsNorm", **arguments)["yOut"], gamma.bfloat16())
+
+
 # ---- Fusion and aliasing ----
 
 SHAPES = (70, 83), (5, 4100), (1, 9001)
