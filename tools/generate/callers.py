@@ -16,7 +16,8 @@ def caller(operator: Operator) -> str:
         for index, it in enumerate(operator.parameters)
     )
     return f"""
-aclnnStatus prepare_{operator.name}(const union argument *a, uint64_t *size, aclOpExecutor **executor)
+aclnnStatus prepare_{operator.name}(const union argument *a, uint64_t *size,
+    aclOpExecutor **executor)
 {{
     return {operator.name}GetWorkspaceSize({arguments}size, executor);
 }}

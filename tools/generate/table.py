@@ -112,8 +112,8 @@ NOTE = re.compile(r"@([\w, ]+?)\s*=\s*(.+?)(?::\s+(.+))?")
 def logical_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Joins a row until its call is complete, and any line that ends in a backslash."""
     pending = ""
-    for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
-        line = f"{pending} {line.strip()}" if pending else line.rstrip()
+    for number, raw in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
+        line = f"{pending} {raw.strip()}" if pending else raw.rstrip()
         open_row = line.startswith("aclnn") and (
             not ROW.fullmatch(line) or line.count("(") != line.count(")")
         )
