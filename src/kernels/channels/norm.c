@@ -304,7 +304,7 @@ void channels_norm(const struct bound_step *bound)
     const struct channels_attributes *attributes = bound->step->attributes;
     const struct channels_shape *shape = &attributes->shape;
     enum channels_op op = bound->step->op;
-    struct schedule s = {.job = {bound, op, *attributes, *shape}};
+    struct schedule s = {.job = {bound, op, *attributes, .shape = *shape}};
     if (op == CHANNELS_GATHER_MOMENTS || op == CHANNELS_GATHER_SUMS) {
         gather_statistics(&s.job);
         return;
