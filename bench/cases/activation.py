@@ -7,7 +7,7 @@ from torch import Tensor
 from bench.registry import LARGE, SMALL, Shape, Work, benchmark, random
 
 aten = torch.ops.aten
-nn = torch._C._nn
+nn: Any = torch._C._nn  # its stubs lack `out`
 SIZES = SMALL, LARGE
 
 
@@ -75,11 +75,6 @@ def mish_backward(grad: Tensor, x: Tensor, grad_input: Tensor) -> object:
     return aten.mish_backward.default(grad, x)
 
 
-def log_sigmoid_backward(grad: Tensor, x: Tensor, _buffer: Tensor, grad_input: Tensor) -> object:
-    """Any buffer takes PyTorch the same time."""
-    return aten.log_sigmoid_backward.grad_input(grad, x, x, grad_input=grad_input)
-
-
 def elu_backward(grad: Tensor, x: Tensor, *others: object, grad_input: Tensor) -> object:
     return aten.elu_backward.grad_input(grad, *others, x, grad_input=grad_input)
 
@@ -96,7 +91,6 @@ gradient(
     "softplus", "aclnnSoftplusBackward", aten.softplus_backward.grad_input, beta=1, threshold=20
 )
 gradient("mish", "aclnnMishBackward", mish_backward)
-gradient("log_sigmoid", "aclnnLogSigmoidBackward", log_sigmoid_backward, buffer=torch.empty(0))
 gradient("elu", "aclnnEluBackward", elu_backward, "selfOrResult", **ELU, isResult=False)
 gradient("elu_result", "aclnnEluBackward", elu_backward, "selfOrResult", **ELU, isResult=True)
 gradient(
@@ -116,6 +110,18 @@ gradient(
     "hardtanh", "aclnnHardtanhBackward", aten.hardtanh_backward.grad_input, minVal=-1, maxVal=1
 )
 gradient("shrink", "aclnnHardshrinkBackward", aten.hardshrink_backward.grad_input, lambd=0.5)
+
+
+@benchmark("log_sigmoid_backward", shapes=SIZES)
+def log_sigmoid_backward(shape: Shape, dtype: torch.dtype) -> Work:
+    grad, x = random(shape, dtype), random(shape, dtype)
+    out, buffer = aten.log_sigmoid_forward(x)
+    theirs = aten.log_sigmoid_backward.grad_input
+    return Work(
+        "aclnnLogSigmoidBackward",
+        {"gradOutput": grad, "self": x, "buffer": buffer, "gradInput": out},
+        lambda: theirs(grad, x, buffer, grad_input=out),
+    )
 
 
 @benchmark("prelu", shapes=(*SIZES, (8, 64, 28, 28)))

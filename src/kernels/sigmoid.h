@@ -1,12 +1,13 @@
 /* The sigmoid, and the activations that are a multiple of one: SiLU and the GELUs.
  *
  * These are faster than a composition of the functions under math/, and a little less exact. The
- * relative error is 1e-6 in fp32, or 1e-4 with the constant `half`; a sigmoid below 1e-37 is 0. */
+ * relative error is about 1e-6 in fp32, rising to 1e-5 far out in the negative tail, or 1e-4 with
+ * the constant `half`. A sigmoid below 1e-37 may be 0. */
 #pragma once
 
 #include "kernels/math/erf.h"
 
-/* The argument of the sigmoid 1 / (1 + 2^t), as t = x * slope, a product that is never rounded. */
+/* The argument of the sigmoid 1 / (1 + 2^t), as t = x * slope, a product that FMA need not round. */
 struct logit {
     vreal x, slope;
 };
@@ -42,20 +43,31 @@ INLINE struct logit normal_logit(vreal x)
                                    -1.15232306e-05, 3.8914493e-07, -5.29654853e-09)};
 }
 
+/* 2^t = power * 2^fraction. In fp32 the fraction is at most a half, and in fp64 it is 0. */
+struct split_logit {
+    vreal power, fraction;
+};
+
+INLINE struct split_logit split_logit(struct logit t)
+{
+    if (REAL_IS_F64)
+        return (struct split_logit){vexp2(t.x * t.slope, false), vconst(0)};
+    const vreal rounder = vconst(REAL_ROUNDER + EXPONENT_BIAS);
+    vreal rounded = vfma(t.x, t.slope, rounder);
+    return (struct split_logit){(vreal)((vbits)rounded << MANTISSA_BITS),
+                                vfma(t.x, t.slope, rounder - rounded)};
+}
+
 /* The odds against, 2^t, as power * numerator / denominator. */
 struct odds {
     vreal power, numerator, denominator;
 };
 
-INLINE struct odds odds_of(struct logit t, bool half)
+INLINE struct odds odds_of(struct split_logit t, bool half)
 {
+    vreal power = t.power, f = t.fraction;
     if (REAL_IS_F64)
-        return (struct odds){vexp2(t.x * t.slope, false), vconst(1), vconst(1)};
-
-    const vreal rounder = vconst(REAL_ROUNDER + EXPONENT_BIAS);
-    vreal rounded = vfma(t.x, t.slope, rounder);
-    vreal power = (vreal)((vbits)rounded << MANTISSA_BITS);
-    vreal f = vfma(t.x, t.slope, rounder - rounded);
+        return (struct odds){power, vconst(1), vconst(1)};
     /* Fit: 'np.exp2(x)' -0.5 0.5 --base 1 --powers 1 2 3 */
     if (half)
         return (struct odds){power, vpoly(f, 1, 0.693282902, 0.242210954, 0.0550090447), vconst(1)};
@@ -67,11 +79,16 @@ INLINE struct odds odds_of(struct logit t, bool half)
     return (struct odds){power, vfma(f, odd, even), vfma(-f, odd, even)};
 }
 
-INLINE vreal times_sigmoid(vreal factor, struct logit t, bool half)
+INLINE vreal times_split_sigmoid(vreal factor, struct split_logit t, bool half)
 {
     struct odds odds = odds_of(t, half);
     vreal total = vfma(odds.power, odds.numerator, odds.denominator);
     return half || REAL_IS_F64 ? factor / total : factor * (odds.denominator / total);
+}
+
+INLINE vreal times_sigmoid(vreal factor, struct logit t, bool half)
+{
+    return times_split_sigmoid(factor, split_logit(t), half);
 }
 
 INLINE vreal times_normal_cdf(vreal factor, vreal x, bool half)
@@ -88,7 +105,7 @@ struct sigmoid {
 
 INLINE struct sigmoid sigmoid_and_derivative(struct logit t)
 {
-    struct odds odds = odds_of(t, false);
+    struct odds odds = odds_of(split_logit(t), false);
     vreal against = odds.power * odds.numerator;
     vreal share = 1 / (against + odds.denominator);
     vreal value = odds.denominator * share;

@@ -165,6 +165,7 @@ forward("LogSigmoidForward", aten.log_sigmoid_forward)
 
 
 def log_sigmoid_backward(grad, x, _buffer):
+    grad, x = torch.broadcast_tensors(grad, x)
     return aten.log_sigmoid_backward(grad, x, aten.log_sigmoid_forward(x.double())[1].to(x.dtype))
 
 

@@ -4,8 +4,8 @@
  */
 /* Lanes: f32 f64 */
 #include "kernels/map/float_loop.h"
+#include "kernels/map/sigmoid_loop.h"
 #include "kernels/math/log.h"
-#include "kernels/sigmoid.h"
 
 /* ---- Sigmoid and tanh ---- */
 
@@ -148,10 +148,16 @@ static void sigmoid_backward_rows(const struct map_rows *r) { map_floats(r, 2, s
 static void tanh_backward_rows(const struct map_rows *r) { map_floats(r, 2, tanh_backward); }
 static void glu_rows(const struct map_rows *r) { map_floats(r, 2, glu); }
 static void glu_backward_rows(const struct map_rows *r) { map_floats(r, 3, glu_backward); }
-static void silu_rows(const struct map_rows *r) { map_approximation(r, silu); }
-static void gelu_tanh_rows(const struct map_rows *r) { map_approximation(r, gelu_tanh); }
-static void gelu_erf_rows(const struct map_rows *r) { map_approximation(r, gelu_erf); }
-static void fast_gelu_rows(const struct map_rows *r) { map_approximation(r, fast_gelu); }
+static void silu_rows(const struct map_rows *r) { map_self_gated(r, plain_logit, silu); }
+static void gelu_tanh_rows(const struct map_rows *r)
+{
+    map_self_gated(r, gelu_tanh_logit, gelu_tanh);
+}
+static void gelu_erf_rows(const struct map_rows *r) { map_self_gated(r, normal_logit, gelu_erf); }
+static void fast_gelu_rows(const struct map_rows *r)
+{
+    map_self_gated(r, fast_gelu_logit, fast_gelu);
+}
 static void silu_backward_rows(const struct map_rows *r) { map_floats(r, 2, silu_backward); }
 static void gelu_tanh_backward_rows(const struct map_rows *r)
 {
