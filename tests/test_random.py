@@ -52,7 +52,7 @@ def largest_correlation(a, b):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_values_are_uniform_and_independent(library, dtype):
     values = draw(library, dtype)
-    assert 0 <= values.min() and values.max() < 1
+    assert values.min() >= 0 and values.max() < 1
     # Kolmogorov and Smirnov's test, at a level of 0.1%.
     distance = (values.sort().values - torch.linspace(0, 1, COUNT)).abs().max()
     assert distance * math.sqrt(COUNT) < 1.95
