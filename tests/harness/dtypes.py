@@ -11,8 +11,8 @@ ALL_FLOATS = (*FLOATS, torch.float64)
 COMPLEX = (torch.complex64, torch.complex128)
 REALS = ALL_FLOATS + INTS + BOOL
 STANDARD = REALS + COMPLEX + WIDE_UNSIGNED
-# A byte holds two elements, the even one in its low bits. A tensor or an Out of these dtypes has the
-# shape of its bytes, and its descriptor twice the last extent.
+# A byte holds two elements, the even one in its low bits. A tensor or an Out of these dtypes has
+# the shape of its bytes, and its descriptor twice the last extent.
 PAIRS = (torch.int4, torch.float4_e2m1fn_x2)
 
 ACL_DTYPES = {

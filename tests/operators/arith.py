@@ -12,7 +12,6 @@ from tests.harness import (
     REALS,
     STANDARD,
     WIDE_UNSIGNED,
-    Out,
     Refusal,
     entry,
     unary_samples,
