@@ -6,7 +6,7 @@
 #include "plan/elementwise.h"
 
 /* A part of the slices is worth a thread if it has enough elements, in all and for each total. */
-enum { LEAST_PART = 32 * KIB, LEAST_PART_OF_SLICE = 64, MOST_PARTS = 256 };
+enum { LEAST_PART = 32 * KIB, LEAST_PART_OF_SLICE = 128, MOST_PARTS = 256 };
 enum { MOST_SCRATCH_TOTALS = 128 * KIB };
 
 int64_t slice_length(const view *v, dim_set dims)

@@ -41,7 +41,7 @@ for name, find in ("Max", torch.max), ("Min", torch.min):
     extreme(
         f"aclnn{name}Dim",
         find,
-        with_narrow_indices(ALONG_DIM, "indicesOut"),
+        with_narrow_indices(along_dim(with_ties, False, thorough=name == "Max"), "indicesOut"),
         *BAD_DIM,
         *EMPTY_SLICES,
         bad_indices("indicesOut"),

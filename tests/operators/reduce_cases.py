@@ -22,8 +22,9 @@ ALONG_ONE_DIM = (
 LARGE_ALONG_ONE_DIM = (
     ((69635,), 0),
     ((17, 4099), 1),
-    ((33, 2051), 0),
+    ((17, 4099), 0),
     ((1030, 67), 0),
+    ((131, 1030), 0),
     ((22001, 3), 0),
     ((22001, 3), 1),
 )
@@ -37,17 +38,25 @@ OVER_SEVERAL_DIMS = (
 )
 
 
-def one_dim_cases(g, empty=True, large=2):
-    """Unless the run is full, only a seeded choice of the large shapes."""
-    chosen = LARGE_ALONG_ONE_DIM if FULL else g.rng.sample(LARGE_ALONG_ONE_DIM, large)
-    return (*ALONG_ONE_DIM, *chosen, *(EMPTY_ALONG_ONE_DIM if empty else ()))
+def some(g, cases, count, thorough):
+    return cases if FULL or thorough else g.rng.sample(cases, count)
 
 
-def along_dim(values, empty=True, large=2):
+def one_dim_cases(g, empty, thorough):
+    """Operators share the engines, so in a quick run most take only a seeded part of the shapes."""
+    return (
+        ALONG_ONE_DIM[0],
+        *some(g, ALONG_ONE_DIM[1:], 3, thorough),
+        *some(g, LARGE_ALONG_ONE_DIM, 1, thorough),
+        *(some(g, EMPTY_ALONG_ONE_DIM, 1, thorough) if empty else ()),
+    )
+
+
+def along_dim(values, empty=True, thorough=False):
     """`values` makes the input from a generator, a shape and a dtype."""
 
     def samples(g, dtype):
-        for i, (shape, dim) in enumerate(one_dim_cases(g, empty, large)):
+        for i, (shape, dim) in enumerate(one_dim_cases(g, empty, thorough)):
             yield {"self": values(g, shape, dtype), "dim": dim, "keepDim": i % 3 == 1}
         for x in special_rows(g, dtype):
             yield {"self": x, "dim": 1, "keepDim": False}
@@ -55,10 +64,10 @@ def along_dim(values, empty=True, large=2):
     return samples
 
 
-def over_dims(values, empty=True, large=2):
+def over_dims(values, empty=True, thorough=False):
     def samples(g, dtype):
-        cases = [(shape, [dim]) for shape, dim in one_dim_cases(g, empty, large)]
-        for i, (shape, dims) in enumerate((*cases, *OVER_SEVERAL_DIMS)):
+        cases = [(shape, [dim]) for shape, dim in one_dim_cases(g, empty, thorough)]
+        for i, (shape, dims) in enumerate((*cases, *some(g, OVER_SEVERAL_DIMS, 1, thorough))):
             yield {"self": values(g, shape, dtype), "dims": dims, "keepDim": i % 3 == 1}
         for x in special_rows(g, dtype):
             yield {"self": x, "dims": [1], "keepDim": False}
@@ -68,7 +77,8 @@ def over_dims(values, empty=True, large=2):
 
 def of_everything(values, empty=True):
     def samples(g, dtype):
-        for shape in (3, 5), (), (5, 131), (3, 70, 37), (69635,), *([(4, 0)] if empty else []):
+        shapes = some(g, ((), (5, 131), (3, 70, 37), (69635,)), 2, thorough=False)
+        for shape in (3, 5), *shapes, *([(4, 0)] if empty else []):
             yield {"self": values(g, shape, dtype)}
         for row in g.rng.sample(list(special_rows(g, dtype)[-1]), 2):
             yield {"self": row}

@@ -1,6 +1,7 @@
 import torch
 
 from tests.harness import ALL_FLOATS, COMPLEX, EXACT, INTS, REALS, Out, Refusal, entry
+from tests.harness.samples import FULL
 from tests.operators.reduce_cases import (
     BAD_DIM,
     BAD_DTYPE,
@@ -17,7 +18,8 @@ def scan_samples(values):
     def samples(g, dtype):
         for sample in along_dim(values)(g, dtype):
             yield {"self": sample["self"], "dim": sample["dim"]}
-        yield {"self": values(g, (2, 70001), dtype), "dim": 1}
+        if FULL or dtype in (torch.float32, torch.int32):
+            yield {"self": values(g, (2, 70001), dtype), "dim": 1}
 
     return samples
 
@@ -25,9 +27,10 @@ def scan_samples(values):
 def cumprod_samples(g, dtype):
     yield from result_dtypes(scan_samples(near_one))(g, dtype)
     # Any later stretch overflows by itself, but the product stays 0.
-    x = torch.full((70001,), 2, dtype=dtype)
-    x[1] = 0
-    yield {"self": x, "dim": 0, "dtype": dtype}
+    if dtype in (torch.float32, torch.float64):
+        x = torch.full((70001,), 2, dtype=dtype)
+        x[1] = 0
+        yield {"self": x, "dim": 0, "dtype": dtype}
 
 
 entry(

@@ -31,7 +31,7 @@ def sum_samples(g, dtype):
         for narrow in torch.int32, torch.bool:
             yield {"self": x, "dims": [1], "keepDim": False, "dtype": narrow}
         yield {"self": x[:, :2].clone(), "dims": [1], "keepDim": False, "dtype": torch.float16}
-    yield from result_dtypes(over_dims(mostly_positive, large=6))(g, dtype)
+    yield from result_dtypes(over_dims(mostly_positive, thorough=dtype == torch.float32))(g, dtype)
 
 
 def with_nans(g, shape, dtype):

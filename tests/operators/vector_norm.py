@@ -11,7 +11,7 @@ ORDERS = (2, 1, 0, math.inf, -math.inf, 3, 0.5, -1, -2.5)
 
 def norm_samples(order_name):
     def samples(g, dtype):
-        orders = itertools.cycle([*ORDERS, 2])
+        orders = itertools.cycle([2, *g.rng.sample(ORDERS, len(ORDERS))])
         for sample in over_dims(anything, empty=False)(g, dtype):
             yield sample | {order_name: next(orders)}
         for order in 0, 2, 3:

@@ -20,13 +20,23 @@ struct reduce_job {
     int64_t tasks, tasks_per_chunk; /* a task is one part of one group */
 };
 
-/* One thread's buffers. */
+/* One thread's buffers. A second array of results or totals begins half way. */
 struct buffers {
     alignas(CACHE_LINE) char tile[TILE_BYTES];
     alignas(CACHE_LINE) char centres[GROUP_BYTES];
-    alignas(CACHE_LINE) char results[MAX_TOTALS][GROUP_BYTES + FOLD_BLOCK_BYTES];
-    alignas(CACHE_LINE) char totals[MAX_TOTALS][GROUP_BYTES];
+    alignas(CACHE_LINE) char results[GROUP_BYTES + MAX_TOTALS * FOLD_BLOCK_BYTES];
+    alignas(CACHE_LINE) char totals[GROUP_BYTES];
 };
+
+static struct totals halves_of(char *buffer, size_t size)
+{
+    return (struct totals){{buffer, buffer + size / 2}};
+}
+
+static struct totals results_in(struct buffers *buffers)
+{
+    return halves_of(buffers->results, sizeof buffers->results);
+}
 
 /* The totals of a group, or of a part of it, as far as they have been gathered. */
 struct gathering {
@@ -45,15 +55,15 @@ static struct totals totals_from(const struct recipe *recipe, struct totals tota
 
 /* A centre that is not finite would make NaN of every term, so 0 takes its place. */
 static void read_centres(const struct reduce_job *job, struct buffers *buffers,
-                         const struct piece *group)
+                         const struct piece *group, bool for_segments)
 {
     const view *centre = job->bound->step->in[1];
     if (!centre)
         return;
     const struct tiling *t = &job->tiling;
-    int64_t count = t->segmented ? ceil_div(t->slabs.step, SEGMENT) : group->length;
+    int64_t count = for_segments ? ceil_div(t->slabs.step, SEGMENT) : group->length;
     struct tile from = {(char *)job->bound->in[1] + group->offsets[NEST_CENTRE], centre->dtype, 0,
-                        t->segmented ? 0 : t->kept.strides[NEST_CENTRE][0]};
+                        for_segments ? 0 : t->kept.strides[NEST_CENTRE][0]};
     struct tile to = dense_tile(buffers->centres, job->recipe.result_dtype, count);
     memset(buffers->centres, 0, FOLD_BLOCK_BYTES);
     move_tile(&to, &from, 1, count, false);
@@ -105,7 +115,7 @@ static struct fold_tile fetch_tile(const struct reduce_job *job, struct buffers 
         .along = t->along,
         .parameter = job->recipe.parameter,
         .centres = buffers->centres,
-        .positions = (int64_t *)buffers->results[1],
+        .positions = results_in(buffers).of[1],
     };
     if (!t->staged)
         return tile;
@@ -125,39 +135,37 @@ static struct fold_tile fetch_tile(const struct reduce_job *job, struct buffers 
 static void run_kernels(const struct recipe *recipe, struct buffers *buffers, struct fold_tile tile)
 {
     for (int i = 0; i < MAX_TOTALS && recipe->kernels[i]; i++) {
-        tile.results = buffers->results[i];
+        tile.results = results_in(buffers).of[i];
         recipe->kernels[i](&tile);
     }
 }
 
 /* Widens the kernels' results from `first` on. Their tile began at `position` of the slices. */
-static void widen_results(const struct recipe *recipe, struct totals wide,
-                          const struct buffers *buffers, int64_t first, int64_t count,
-                          int64_t position)
+static void widen_results(const struct recipe *recipe, struct totals wide, struct totals results,
+                          int64_t first, int64_t count, int64_t position)
 {
     for (int i = 0; i < recipe->totals - recipe->locates; i++)
         convert(wide.of[i], recipe->total_dtype,
-                buffers->results[i] + first * dtype_size(recipe->result_dtype),
+                (char *)results.of[i] + first * dtype_size(recipe->result_dtype),
                 recipe->result_dtype, count, false);
-    const int64_t *positions = (const int64_t *)buffers->results[1] + first;
     for (int64_t i = 0; recipe->locates && i < count; i++)
-        ((int64_t *)wide.of[1])[i] = positions[i] + position;
+        ((int64_t *)wide.of[1])[i] = ((const int64_t *)results.of[1])[first + i] + position;
 }
 
 static void gather(const struct recipe *recipe, struct gathering *gathering,
                    struct buffers *buffers, int64_t first, int64_t count, int64_t position)
 {
     if (!gathering->begun) {
-        widen_results(recipe, gathering->totals, buffers, first, count, position);
+        widen_results(recipe, gathering->totals, results_in(buffers), first, count, position);
         gathering->begun = true;
         return;
     }
     /* The tile has been folded, so its buffer is free. */
-    struct totals wide = {{buffers->tile, buffers->tile + TILE_BYTES / 2}};
+    struct totals wide = halves_of(buffers->tile, TILE_BYTES);
     int64_t step = TILE_BYTES / 2 / dtype_size(recipe->total_dtype);
     for (int64_t done = 0; done < count; done += step) {
         int64_t length = min_i64(step, count - done);
-        widen_results(recipe, wide, buffers, first + done, length, position);
+        widen_results(recipe, wide, results_in(buffers), first + done, length, position);
         recipe_join(recipe, totals_from(recipe, gathering->totals, done), wide, length);
     }
 }
@@ -202,17 +210,17 @@ static void run_task(const struct reduce_job *job, struct buffers *buffers, int6
     const struct recipe *recipe = &job->recipe;
     struct piece group = piece_of(&t->kept, &t->groups, task % t->groups.count);
     int64_t part = task / t->groups.count;
-    read_centres(job, buffers, &group);
+    read_centres(job, buffers, &group, t->segmented);
 
     if (t->slabs.count == 1 && !t->segmented && !recipe->needs_finish) {
         struct piece slab = {.length = t->reduced.shape[0]};
         run_kernels(recipe, buffers, fetch_tile(job, buffers, &group, &slab));
-        write_outputs(job, &group, (struct totals){{buffers->results[0], buffers->results[1]}},
+        write_outputs(job, &group, results_in(buffers),
                       recipe->result_dtype);
         return;
     }
 
-    struct gathering gathering = {{{buffers->totals[0], buffers->totals[1]}}, false};
+    struct gathering gathering = {halves_of(buffers->totals, GROUP_BYTES), false};
     int64_t end = (part + 1) * t->slabs.count / t->parts;
     for (int64_t index = part * t->slabs.count / t->parts; index < end; index++) {
         struct piece slab = piece_of(&t->reduced, &t->slabs, index);
@@ -243,12 +251,12 @@ static void join_parts(void *context, int64_t index)
 {
     const struct reduce_job *job = context;
     struct buffers buffers;
-    struct piece group = piece_of(&job->tiling.kept, &job->tiling.groups, index);
-    struct totals totals = {{buffers.totals[0], buffers.totals[1]}};
+    struct piece group = piece_of(&job->tiling.kept, &job->tiling.joins, index);
+    struct totals totals = halves_of(buffers.totals, GROUP_BYTES);
     copy_totals(&job->recipe, totals, scratch_of(job, &group, 0), group.length);
     for (int64_t part = 1; part < job->tiling.parts; part++)
         recipe_join(&job->recipe, totals, scratch_of(job, &group, part), group.length);
-    read_centres(job, &buffers, &group);
+    read_centres(job, &buffers, &group, false);
     finish_group(job, &buffers, &group, totals);
 }
 
@@ -271,5 +279,5 @@ void reduce_engine(const struct bound_step *bound)
     job.tasks_per_chunk = ceil_div(LEAST_CHUNK, ceil_div(count, job.tasks));
     parallel_for(ceil_div(job.tasks, job.tasks_per_chunk), run_chunk, &job);
     if (job.tiling.parts > 1)
-        parallel_for(job.tiling.groups.count, join_parts, &job);
+        parallel_for(job.tiling.joins.count, join_parts, &job);
 }

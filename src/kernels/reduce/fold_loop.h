@@ -7,7 +7,7 @@
 
 enum { BLOCK = 2 * LANES };
 /* One core needs several streams of reads under way to get its share of the memory's bandwidth. */
-enum { STREAMS = 4 };
+enum { STREAMS = 4, PREFETCH_BYTES = 1 * KIB };
 /* A lane takes this many terms before it starts afresh, which keeps rounding errors small. */
 enum { CHAIN = 16 };
 
@@ -45,6 +45,13 @@ INLINE struct block terms_of(struct folding f, struct block x, struct block cent
 INLINE struct block join_blocks(struct folding f, struct block a, struct block b)
 {
     return (struct block){f.join(a.first, b.first), f.join(a.second, b.second)};
+}
+
+/* Each stream has a run of rows to itself, since those often lie end to end. Rows that are left
+ * over are read one at a time. */
+INLINE int64_t spacing_of(const struct fold_tile *t, int streams)
+{
+    return streams > 1 ? t->rows / streams : 0;
 }
 
 /* ---- Along rows ---- */
@@ -124,8 +131,7 @@ INLINE void fold_rows(enum dtype dtype, struct folding f, const struct fold_tile
 
 INLINE void fold_along(enum dtype dtype, struct folding f, const struct fold_tile *t, int streams)
 {
-    /* Each stream has a run of rows to itself, since those often lie end to end. */
-    int64_t spacing = streams > 1 ? t->rows / streams : 0;
+    int64_t spacing = spacing_of(t, streams);
     for (int64_t row = 0; row < spacing; row++)
         fold_rows(dtype, f, t, row, spacing, streams);
     for (int64_t row = spacing * streams; row < t->rows; row++)
@@ -134,17 +140,19 @@ INLINE void fold_along(enum dtype dtype, struct folding f, const struct fold_til
 
 /* ---- Across rows ---- */
 
-/* Joins one block of 1 or STREAMS rows to the results. */
+/* Joins one block of 1 or STREAMS rows, `gap` bytes apart, to the results. */
 INLINE void fold_block(enum dtype dtype, struct folding f, const struct fold_tile *t,
-                       struct block *result, const char *from, int64_t column, int count)
+                       struct block *result, const char *from, int64_t gap, int64_t column, int count)
 {
     vlane parameter = lane_splat((lane)t->parameter);
     struct block centres = load_block(NO_DTYPE, t->centres, column);
+    int64_t size = dtype_in(dtype, HALVES) ? 2 : sizeof(lane);
     struct block terms[STREAMS];
     UNROLL
-    for (int i = 0; i < count; i++)
-        terms[i] =
-            terms_of(f, load_block(dtype, from + i * t->row_stride, column), centres, parameter);
+    for (int i = 0; i < count; i++) {
+        __builtin_prefetch(from + i * gap + column * size + PREFETCH_BYTES);
+        terms[i] = terms_of(f, load_block(dtype, from + i * gap, column), centres, parameter);
+    }
     if (count == STREAMS)
         terms[0] =
             join_blocks(f, join_blocks(f, terms[0], terms[1]), join_blocks(f, terms[2], terms[3]));
@@ -153,14 +161,15 @@ INLINE void fold_block(enum dtype dtype, struct folding f, const struct fold_til
 
 /* The last block ends with the row, and so may repeat columns of the one before. */
 INLINE void fold_columns(enum dtype dtype, struct folding f, const struct fold_tile *t, int64_t row,
-                         int count)
+                         int64_t spacing, int count)
 {
     const char *from = t->data + row * t->row_stride;
+    int64_t gap = spacing * t->row_stride;
     int64_t last = t->columns * f.width - BLOCK;
     struct block *result = t->results;
     for (int64_t column = 0; column < last; column += BLOCK)
-        fold_block(dtype, f, t, result++, from, column, count);
-    fold_block(dtype, f, t, result, from, last, count);
+        fold_block(dtype, f, t, result++, from, gap, column, count);
+    fold_block(dtype, f, t, result, from, gap, last, count);
 }
 
 /* Undoes the split of BF16 into even and odd elements. */
@@ -184,11 +193,11 @@ INLINE void fold_across(enum dtype dtype, struct folding f, const struct fold_ti
     for (int64_t i = 0; i < blocks; i++)
         results[i] = (struct block){f.identity, f.identity};
 
-    int64_t row = 0;
-    for (; streams > 1 && row + streams <= t->rows; row += streams)
-        fold_columns(dtype, f, t, row, streams);
-    for (; row < t->rows; row++)
-        fold_columns(dtype, f, t, row, 1);
+    int64_t spacing = spacing_of(t, streams);
+    for (int64_t row = 0; row < spacing; row++)
+        fold_columns(dtype, f, t, row, spacing, streams);
+    for (int64_t row = spacing * streams; row < t->rows; row++)
+        fold_columns(dtype, f, t, row, 0, 1);
 
     for (int64_t i = 0; dtype == BF16 && i < blocks; i++)
         interleave(&results[i]);

@@ -165,13 +165,15 @@ static void fold_min_magnitude(const struct fold_tile *t)
 
 INLINE vlane multiply_complex(vlane a, vlane b)
 {
-    vlane product;
+    vlane reals, imaginaries, swapped;
     UNROLL
-    for (int i = 0; i < LANES; i += 2) {
-        product[i] = a[i] * b[i] - a[i + 1] * b[i + 1];
-        product[i + 1] = a[i] * b[i + 1] + a[i + 1] * b[i];
+    for (int i = 0; i < LANES; i++) {
+        reals[i] = b[i & ~1];
+        imaginaries[i] = b[i | 1];
+        swapped[i] = a[i ^ 1];
     }
-    return product;
+    vlane signs = lane_select((lane_numbers() & 1) == 0, lane_splat(-1), lane_splat(1));
+    return vfma(swapped * imaginaries, signs, a * reals);
 }
 
 static void fold_complex_sum(const struct fold_tile *t)
@@ -182,7 +184,7 @@ static void fold_complex_sum(const struct fold_tile *t)
 static void fold_complex_product(const struct fold_tile *t)
 {
     vlane one = lane_select((lane_numbers() & 1) == 0, lane_splat(1), lane_splat(0));
-    fold_costly(t, (struct folding){itself, multiply_complex, one, 2});
+    fold(t, (struct folding){itself, multiply_complex, one, 2});
 }
 
 #endif

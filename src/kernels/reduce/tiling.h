@@ -10,7 +10,7 @@
 
 enum { NEST_IN, NEST_OUT, NEST_SECOND_OUT, NEST_CENTRE };
 
-enum { GROUP_BYTES = 16 * KIB }; /* the most that a group's totals take */
+enum { GROUP_BYTES = 32 * KIB }; /* the most that all totals of a group take */
 enum { SEGMENT = 4096 };         /* the most elements of a row that a kernel should join */
 
 /* Cuts the innermost dimension of a nest. */
@@ -24,6 +24,7 @@ struct cuts {
 struct tiling {
     struct nest kept, reduced;
     struct cuts groups, slabs;
+    struct cuts joins; /* the slices whose parts are joined at a time */
     int64_t parts;
     int64_t block;  /* the least columns of a tile */
     bool along;     /* a slice is a row of the tile, and not a column */

@@ -80,23 +80,20 @@ INLINE struct value join(enum scan_op op, enum dtype dtype, struct value a, stru
 /* Scans fours apart from the carry, which then waits for one operation in place of four. Four
  * floats cannot overflow a double, so regrouping them is harmless. Returns how far it came. */
 INLINE int64_t scan_floats_by_fours(enum scan_op op, char *out, const char *in, int64_t count,
-                                    double *carry, bool stores)
+                                    double *carry)
 {
     typedef float floats __attribute__((vector_size(16), aligned(1), may_alias));
     typedef double doubles __attribute__((vector_size(32)));
     doubles identity = (op == SCAN_SUM ? 0.0 : 1.0) - (doubles){0};
     doubles so_far = *carry - (doubles){0};
     for (int64_t i = 0; i < count / 4; i++) {
-        floats four = ((const floats *)in)[i];
-        doubles x = {four[0], four[1], four[2], four[3]};
+        doubles x = __builtin_convertvector(((const floats *)in)[i], doubles);
         doubles before = __builtin_shufflevector(identity, x, 0, 4, 2, 6);
         x = op == SCAN_SUM ? before + x : before * x;
-        before = __builtin_shufflevector(identity, __builtin_shufflevector(x, x, 1, 1, 1, 1), 0, 1,
-                                         6, 7);
+        before = __builtin_shufflevector(identity, x, 0, 1, 5, 5);
         x = op == SCAN_SUM ? before + x : before * x;
-        if (stores)
-            ((floats *)out)[i] =
-                __builtin_convertvector(op == SCAN_SUM ? so_far + x : so_far * x, floats);
+        ((floats *)out)[i] =
+            __builtin_convertvector(op == SCAN_SUM ? so_far + x : so_far * x, floats);
         doubles all = __builtin_shufflevector(x, x, 3, 3, 3, 3);
         so_far = op == SCAN_SUM ? so_far + all : so_far * all;
     }
@@ -104,7 +101,23 @@ INLINE int64_t scan_floats_by_fours(enum scan_op op, char *out, const char *in, 
     return count & -4;
 }
 
-INLINE void scan_along(enum scan_op op, enum dtype dtype, struct scan_tile t, bool stores)
+/* Where only the carry is wanted, the terms may be added in any order. Returns how far it came. */
+INLINE int64_t add_up(enum dtype dtype, const char *in, int64_t count, double *carry)
+{
+    enum { SUMS = 16 };
+    double sums[SUMS] = {0};
+    int64_t whole = count & -SUMS;
+    for (int64_t i = 0; i < whole; i += SUMS) {
+        UNROLL
+        for (int k = 0; k < SUMS; k++)
+            sums[k] += load_element(dtype, in, i + k, 0).real;
+    }
+    for (int k = 0; k < SUMS; k++)
+        *carry += sums[k];
+    return whole;
+}
+
+INLINE void scan_along(enum scan_op op, enum dtype dtype, struct scan_tile t, bool stores, bool by_fours)
 {
     for (int64_t row = 0; row < t.rows; row++) {
         const char *in = t.in.data + row * t.in.stride;
@@ -113,8 +126,10 @@ INLINE void scan_along(enum scan_op op, enum dtype dtype, struct scan_tile t, bo
             stores && is_extreme(op) ? t.positions.data + row * t.positions.stride : NULL;
         struct value carry = load_carry(op, dtype, t.carries, row);
         int64_t i = 0;
-        if (dtype == F32 && !is_extreme(op))
-            i = scan_floats_by_fours(op, out, in, t.columns, &carry.real, stores);
+        if (by_fours)
+            i = scan_floats_by_fours(op, out, in, t.columns, &carry.real);
+        else if (!stores && op == SCAN_SUM && dtype_in(dtype, ALL_FLOATS))
+            i = add_up(dtype, in, t.columns, &carry.real);
         for (; i < t.columns; i++) {
             carry = join(op, dtype, carry, load_element(dtype, in, i, t.position + i));
             if (stores)
@@ -148,10 +163,12 @@ INLINE void scan_across(enum scan_op op, enum dtype dtype, struct scan_tile t, b
 
 INLINE void scan(enum scan_op op, enum dtype dtype, const struct scan_tile *t)
 {
-    if (t->along && t->out.data)
-        scan_along(op, dtype, *t, true);
+    if (t->along && t->out.data && dtype == F32 && !is_extreme(op) && t->columns >= 8)
+        scan_along(op, dtype, *t, true, true);
+    else if (t->along && t->out.data)
+        scan_along(op, dtype, *t, true, false);
     else if (t->along)
-        scan_along(op, dtype, *t, false);
+        scan_along(op, dtype, *t, false, false);
     else if (t->out.data)
         scan_across(op, dtype, *t, true);
     else
