@@ -215,8 +215,7 @@ static void run_task(const struct reduce_job *job, struct buffers *buffers, int6
     if (t->slabs.count == 1 && !t->segmented && !recipe->needs_finish) {
         struct piece slab = {.length = t->reduced.shape[0]};
         run_kernels(recipe, buffers, fetch_tile(job, buffers, &group, &slab));
-        write_outputs(job, &group, results_in(buffers),
-                      recipe->result_dtype);
+        write_outputs(job, &group, results_in(buffers), recipe->result_dtype);
         return;
     }
 

@@ -7,7 +7,7 @@
 
 enum { BLOCK = 2 * LANES };
 /* One core needs several streams of reads under way to get its share of the memory's bandwidth. */
-enum { STREAMS = 4, PREFETCH_BYTES = 1 * KIB };
+enum { STREAMS = 4 };
 /* A lane takes this many terms before it starts afresh, which keeps rounding errors small. */
 enum { CHAIN = 16 };
 
@@ -142,7 +142,8 @@ INLINE void fold_along(enum dtype dtype, struct folding f, const struct fold_til
 
 /* Joins one block of 1 or STREAMS rows, `gap` bytes apart, to the results. */
 INLINE void fold_block(enum dtype dtype, struct folding f, const struct fold_tile *t,
-                       struct block *result, const char *from, int64_t gap, int64_t column, int count)
+                       struct block *result, const char *from, int64_t gap, int64_t column,
+                       int count)
 {
     vlane parameter = lane_splat((lane)t->parameter);
     struct block centres = load_block(NO_DTYPE, t->centres, column);

@@ -210,24 +210,24 @@ fold_table folds PER_LANE(folds) = {
     [FOLD_MIN] = {fold_min, .reads_halves = true},
 #if LANE_IS_FLOAT || defined(LANE_IS_i64)
     [FOLD_SUM] = {fold_sum, .reads_halves = true},
-    [FOLD_PRODUCT] = {fold_product},
-    [FOLD_ARGMAX] = {fold_argmax},
-    [FOLD_ARGMIN] = {fold_argmin},
+    [FOLD_PRODUCT] = {.function = fold_product},
+    [FOLD_ARGMAX] = {.function = fold_argmax},
+    [FOLD_ARGMIN] = {.function = fold_argmin},
 #endif
 #if LANE_IS_FLOAT
-    [FOLD_NUMBERS] = {fold_numbers},
+    [FOLD_NUMBERS] = {.function = fold_numbers},
     [FOLD_SQUARES] = {fold_squares, .reads_halves = true},
-    [FOLD_MAGNITUDES] = {fold_magnitudes},
-    [FOLD_NONZEROS] = {fold_nonzeros},
-    [FOLD_EXPONENTIALS] = {fold_exponentials},
-    [FOLD_MAX_MAGNITUDE] = {fold_max_magnitude},
-    [FOLD_MIN_MAGNITUDE] = {fold_min_magnitude},
-    [FOLD_COMPLEX_SUM] = {fold_complex_sum},
-    [FOLD_COMPLEX_PRODUCT] = {fold_complex_product},
+    [FOLD_MAGNITUDES] = {.function = fold_magnitudes},
+    [FOLD_NONZEROS] = {.function = fold_nonzeros},
+    [FOLD_EXPONENTIALS] = {.function = fold_exponentials},
+    [FOLD_MAX_MAGNITUDE] = {.function = fold_max_magnitude},
+    [FOLD_MIN_MAGNITUDE] = {.function = fold_min_magnitude},
+    [FOLD_COMPLEX_SUM] = {.function = fold_complex_sum},
+    [FOLD_COMPLEX_PRODUCT] = {.function = fold_complex_product},
 #endif
 #if defined(LANE_IS_f64)
-    [FOLD_POWERS] = {fold_powers},
-    [FOLD_DEVIATIONS] = {fold_deviations},
-    [FOLD_SQUARED_DEVIATIONS] = {fold_squared_deviations},
+    [FOLD_POWERS] = {.function = fold_powers},
+    [FOLD_DEVIATIONS] = {.function = fold_deviations},
+    [FOLD_SQUARED_DEVIATIONS] = {.function = fold_squared_deviations},
 #endif
 };

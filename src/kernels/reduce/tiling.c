@@ -80,8 +80,9 @@ static struct extents direct_tile(const struct tiling *t, const struct step *ste
     int64_t matrices = count / (whole.rows * whole.columns);
     int64_t tasks = min_i64(max_i64(count / LEAST_STRIP, 1), FEW_TASKS);
     int64_t strips = ceil_div(tasks, matrices * most_parts(step));
-    int64_t columns = (int64_t)round_up((size_t)ceil_div(whole.columns, strips),
-                                        LEAST_RUN_BYTES / (size_t)dtype_size(recipe->element_dtype));
+    int64_t columns =
+        (int64_t)round_up((size_t)ceil_div(whole.columns, strips),
+                          LEAST_RUN_BYTES / (size_t)dtype_size(recipe->element_dtype));
     columns = min_i64(columns, most_slices(recipe));
     if (recipe->totals > 1)
         return (struct extents){elements / min_i64(columns, whole.columns) & -4, columns};
@@ -99,8 +100,8 @@ static void cut_tiles(struct tiling *t, const struct step *step, const struct re
     t->segmented = t->along && !t->staged && whole.columns >= 4 * SEGMENT;
 
     int64_t widest = max_i64(dtype_size(dtype), dtype_size(recipe->element_dtype));
-    struct extents tile = t->staged ? staged_tile(t, whole, widest, dense_rows)
-                                    : direct_tile(t, step, recipe, whole);
+    struct extents tile =
+        t->staged ? staged_tile(t, whole, widest, dense_rows) : direct_tile(t, step, recipe, whole);
     if (t->along) {
         t->groups = cut(&t->kept, min_i64(tile.rows, most_slices(recipe)), 1);
         t->slabs = cut(&t->reduced, tile.columns, t->block);

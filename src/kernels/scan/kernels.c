@@ -117,7 +117,8 @@ INLINE int64_t add_up(enum dtype dtype, const char *in, int64_t count, double *c
     return whole;
 }
 
-INLINE void scan_along(enum scan_op op, enum dtype dtype, struct scan_tile t, bool stores, bool by_fours)
+INLINE void scan_along(enum scan_op op, enum dtype dtype, struct scan_tile t, bool stores,
+                       bool by_fours)
 {
     for (int64_t row = 0; row < t.rows; row++) {
         const char *in = t.in.data + row * t.in.stride;
