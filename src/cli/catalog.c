@@ -33,21 +33,24 @@ const struct catalog_entry *catalog_find(const char *name)
     return loose;
 }
 
-/* Levenshtein's, one row at a time. */
+/* Counts insertions, deletions, replacements and swaps of neighbours, keeping three rows. */
 static int64_t edit_distance(const struct text *a, const struct text *b)
 {
-    int64_t row[sizeof b->chars], length = (int64_t)strlen(b->chars);
-    for (int64_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (const char *letter = a->chars; *letter; letter++) {
-        int64_t diagonal = row[0]++;
-        for (int64_t j = 1; j <= length; j++) {
-            int64_t replaced = diagonal + (*letter != b->chars[j - 1]);
-            diagonal = row[j];
-            row[j] = min_i64(replaced, min_i64(row[j], row[j - 1]) + 1);
+    const char *x = a->chars, *y = b->chars;
+    int64_t rows[3][sizeof b->chars], height = (int64_t)strlen(x), width = (int64_t)strlen(y);
+    for (int64_t j = 0; j <= width; j++)
+        rows[0][j] = j;
+    for (int64_t i = 1; i <= height; i++) {
+        int64_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
+        row[0] = i;
+        for (int64_t j = 1; j <= width; j++) {
+            int64_t replaced = above[j - 1] + (x[i - 1] != y[j - 1]);
+            row[j] = min_i64(replaced, min_i64(above[j], row[j - 1]) + 1);
+            if (i > 1 && j > 1 && x[i - 1] == y[j - 2] && x[i - 2] == y[j - 1])
+                row[j] = min_i64(row[j], two_above[j - 2] + 1);
         }
     }
-    return row[length];
+    return rows[height % 3][width];
 }
 
 /* A few slips of the finger apart, or one a telling part of the other. */
