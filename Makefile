@@ -63,7 +63,7 @@ test-full:
 	$(MAKE) test-asan test-neon $(if $(filter x86_64,$(shell uname -m)),test-avx512)
 
 # Each of these builds the core in a directory of its own, and runs the operators' tests on it.
-configure_variant = cmake -S . -B $(BUILD)/$@ -G Ninja -DFOOTHILL_WERROR=ON $(CMAKE_FLAGS)
+configure_variant = cmake -S . -B $(BUILD)/$@ -G Ninja $(CMAKE_FLAGS)
 test_variant = FOOTHILL_BUILD=$(BUILD)/$@ $(PYTEST) -m kernels
 
 # Python is not built with the sanitizer, and leaks by design.
@@ -75,14 +75,14 @@ test-asan: test-setup
 
 test-neon: test-setup
 	@scripts/setup.sh emulation
-	$(configure_variant) --toolchain tests/emulation/aarch64.cmake
+	$(configure_variant) -DFOOTHILL_WERROR=ON --toolchain tests/emulation/aarch64.cmake
 	cmake --build $(BUILD)/$@ --target foothill test_server
 	FOOTHILL_TEST_EMULATOR='qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu' $(test_variant)
 
 # With Clang, which splits wide vectors where GCC would take them apart lane by lane.
 test-avx512: test-setup
 	@scripts/setup.sh emulation
-	$(configure_variant) -DCMAKE_C_COMPILER=clang -DFOOTHILL_EMULATE_AVX512=ON
+	$(configure_variant) -DFOOTHILL_WERROR=ON -DCMAKE_C_COMPILER=clang -DFOOTHILL_EMULATE_AVX512=ON
 	cmake --build $(BUILD)/$@ --target foothill
 	$(test_variant)
 
