@@ -76,7 +76,7 @@ INLINE vf32 block_product(const void *source, int64_t group, int lane)
 void encode_blocks(struct codes codes, const float *values, int64_t count, const float *multipliers)
 {
     struct source s = {.values = values, .scales = multipliers};
-    encode_as(codes, FLOAT_CODES, NO_NAN, block_product, &s, count);
+    encode_as(codes, FLOAT_CODES, IN_BINADES, block_product, &s, count);
 }
 
 /* ---- Other roundings ---- */

@@ -2,7 +2,7 @@
  *
  * Encoders round to nearest even and saturate. NaN gives 0 in an integer format and NaN in fp8, and
  * must not meet fp4. They write exactly `count` codes, an even number if those have four bits, but
- * read their arrays up to the next multiple of QUANT_PADDING. */
+ * read their arrays up to the next multiple of four vectors, which divides QUANT_PADDING. */
 #pragma once
 
 #include "kernels/vec.h"
@@ -31,7 +31,8 @@ void encode_products(struct codes codes, const float *values, int64_t count,
 /* Encodes values / divisors + addends. This one alone also takes U8. */
 void encode_quotients(struct codes codes, const float *values, int64_t count, const float *divisors,
                       const float *addends) PER_ISA(encode_quotients);
-/* Encodes as floats values that are not NaN, with a multiplier for each MX_BLOCK of them. */
+/* Encodes as floats, with a multiplier for each MX_BLOCK of values. No product may be NaN, or above
+ * the binade of the format's highest value. */
 void encode_blocks(struct codes codes, const float *values, int64_t count, const float *multipliers)
     PER_ISA(encode_blocks);
 

@@ -86,7 +86,7 @@ void quantise_piece(const struct dynamic_rule *rule, struct scaling scaling, str
 
 /* ---- Microscaling ---- */
 
-enum { QUADS = VBYTES / 16, E8M0_NAN = 0xff, PIECE_BLOCKS = QUANT_PIECE / MX_BLOCK };
+enum { QUADS = VBYTES / 16, E8M0_NAN = 0xff };
 
 /* Within each 16 bytes, halves the lanes that a and b take, and puts them side by side. */
 INLINE vi32 fold_peaks(int size, vi32 a, vi32 b)
@@ -112,11 +112,10 @@ INLINE vi32 peak_of_each(const vi32 *vectors)
     return peaks;
 }
 
-/* The biased exponents of the blocks' scales. */
-INLINE vi32 shared_exponents(const struct mx_rule *rule, vi32 peaks)
+/* The biased exponents of the blocks' scales, from the bits of the format's highest value. */
+INLINE vi32 shared_exponents(int32_t highest, bool never_saturates, vi32 peaks)
 {
-    int32_t highest = (int32_t)float_to_bits(quant_highest(rule->format));
-    int32_t carry = rule->never_saturates ? ~highest & 0x7fffff : 0;
+    int32_t carry = never_saturates ? ~highest & 0x7fffff : 0;
     vi32 exponents = vmax_i32(((peaks + carry) >> 23) - (highest >> 23) + 127, (vi32){0});
     return (exponents | (peaks >= 0x7f800000)) & E8M0_NAN;
 }
@@ -134,30 +133,42 @@ static void round_blocks(const struct mx_rule *rule, float *values, int64_t coun
     round_to_format(rule->format, rule->rounding, values, count);
 }
 
-void quantise_mx_piece(const struct mx_rule *rule, struct codes codes, char *scales, float *values,
-                       int64_t count)
+/* Fills the last blocks with zeros, and the peaks to a whole number of VL. */
+static void complete_blocks(struct mx_piece *piece, int64_t count, int64_t blocks)
+{
+    for (int64_t i = count; i < blocks * MX_BLOCK; i++)
+        piece->values[i] = 0;
+    for (int64_t i = count / MX_BLOCK; i < blocks; i++)
+        piece->peaks[i] = peaks_of(piece->values + i * MX_BLOCK, MX_BLOCK / VL);
+    for (int64_t i = blocks; i % VL != 0; i++)
+        piece->peaks[i] = (vi32){0};
+}
+
+void quantise_mx_piece(const struct mx_rule *rule, struct codes codes, char *scales,
+                       struct mx_piece *piece, int64_t count)
 {
     int64_t blocks = mx_scales_in_row(count);
-    for (int64_t i = count; i < blocks * MX_BLOCK; i++)
-        values[i] = 0;
+    complete_blocks(piece, count, blocks);
 
+    int32_t highest = (int32_t)float_to_bits(quant_highest(rule->format));
     int32_t exponents[PIECE_BLOCKS];
     float multipliers[PIECE_BLOCKS];
+    vi32 any_nan = {0};
     for (int64_t first = 0; first < blocks; first += VL) {
-        vi32 peaks[VL];
-        UNROLL
-        for (int i = 0; i < VL; i++)
-            peaks[i] = peaks_of(values + min_i64(first + i, blocks - 1) * MX_BLOCK, MX_BLOCK / VL);
-        vi32 shared = shared_exponents(rule, peak_of_each(peaks));
+        vi32 shared =
+            shared_exponents(highest, rule->never_saturates, peak_of_each(piece->peaks + first));
         vi32 is_nan = shared == E8M0_NAN;
         vstore_bytes(exponents + first, (vi8)shared);
         vstore_bytes(multipliers + first, (vi8)(((254 - shared) & ~is_nan) << 23));
-        for (int64_t i = first; vany(is_nan) && i < min_i64(first + VL, blocks); i++)
-            if (exponents[i] == E8M0_NAN)
-                memset(values + i * MX_BLOCK, 0, MX_BLOCK * sizeof *values);
+        any_nan |= is_nan;
     }
     for (int64_t i = 0; i < blocks; i++)
         scales[i] = (char)exponents[i];
+
+    float *values = piece->values;
+    for (int64_t i = 0; vany(any_nan) && i < blocks; i++)
+        if (exponents[i] == E8M0_NAN)
+            memset(values + i * MX_BLOCK, 0, MX_BLOCK * sizeof *values);
 
     if (rule->rounding == QUANT_TO_EVEN) {
         encode_blocks(codes, values, count, multipliers);

@@ -2,6 +2,8 @@
  * codes and scales. A piece's array has room for quant_padded(count) values. */
 #pragma once
 
+#include <stdalign.h>
+
 #include "kernels/quant/encode.h"
 
 enum { QUANT_PIECE = 4096 }; /* the most values in a piece */
@@ -66,6 +68,13 @@ void quantise_piece(const struct dynamic_rule *rule, struct scaling scaling, str
 
 /* ---- Microscaling ---- */
 
-/* Writes the codes, and mx_scales_in_row(count) scales. Overwrites the values. */
-void quantise_mx_piece(const struct mx_rule *rule, struct codes codes, char *scales, float *values,
-                       int64_t count) PER_ISA(quantise_mx_piece);
+enum { PIECE_BLOCKS = QUANT_PIECE / MX_BLOCK };
+
+struct mx_piece {
+    alignas(CACHE_LINE) float values[QUANT_PIECE];
+    vi32 peaks[PIECE_BLOCKS]; /* of each whole block: the largest magnitude_bits in each lane */
+};
+
+/* Writes the codes, and mx_scales_in_row(count) scales. Overwrites the piece. */
+void quantise_mx_piece(const struct mx_rule *rule, struct codes codes, char *scales,
+                       struct mx_piece *piece, int64_t count) PER_ISA(quantise_mx_piece);

@@ -48,40 +48,45 @@ struct branch_row {
     enum terms terms;
     struct norm_row norm;
     const float *multipliers, *addends;
+    int64_t columns;
     int64_t whole;    /* columns in whole groups */
-    const char *rest; /* the others, followed by zeros */
+    const char *rest; /* the others, followed by zeros, after copy_rest */
 };
 
 INLINE struct branch_row seek_branch(enum dtype dtype, enum terms terms,
-                                     const struct rows_tile *tile, int branch, int64_t row,
-                                     char rest[static CODE_GROUP * sizeof(float)])
+                                     const struct rows_tile *tile, int branch, int64_t row)
 {
     struct branch_row b = {.dtype = dtype,
                            .terms = terms,
                            .multipliers = folded(tile, BRANCH_MULTIPLIERS + branch),
                            .addends = folded(tile, BRANCH_ADDENDS + branch),
-                           .whole = tile->columns & -CODE_GROUP,
-                           .rest = rest};
+                           .columns = tile->columns,
+                           .whole = tile->columns & -CODE_GROUP};
     norm_seek(&b.norm, tile, row);
-    if (b.whole < tile->columns) {
-        const char *from = b.norm.x + b.whole * dtype_size(dtype);
-        int64_t bytes = (tile->columns - b.whole) * dtype_size(dtype);
-        UNROLL
-        for (int64_t at = 0; at < CODE_GROUP * dtype_size(dtype); at += VBYTES) {
-            int part = (int)min_i64(bytes - at, VBYTES);
-            vstore_bytes(rest + at, part > 0 ? vload_part(from + at, part) : (vi8){0});
-        }
-    }
     return b;
 }
 
-/* Past the row's end, the multipliers make it zero. */
-INLINE vf32 branch_value(const void *source, int64_t group, int lane)
+/* False if there is none. */
+INLINE bool copy_rest(struct branch_row *b, char rest[static CODE_GROUP * sizeof(float)])
 {
-    const struct branch_row *b = source;
+    int64_t size = dtype_size(b->dtype);
+    int64_t bytes = (b->columns - b->whole) * size;
+    if (bytes == 0)
+        return false;
+    const char *from = b->norm.x + b->whole * size;
+    UNROLL
+    for (int64_t at = 0; at < CODE_GROUP * size; at += VBYTES) {
+        int part = (int)min_i64(bytes - at, VBYTES);
+        vstore_bytes(rest + at, part > 0 ? vload_part(from + at, part) : (vi8){0});
+    }
+    b->rest = rest;
+    return true;
+}
+
+INLINE vf32 branch_value(const struct branch_row *b, const char *from, int64_t group, int lane)
+{
     if (lane == 0)
         norm_prefetch(&b->norm, (struct place){.dtype = b->dtype, .column = group});
-    const char *from = group < b->whole ? b->norm.x + group * dtype_size(b->dtype) : b->rest;
     vf32 x = vload(b->dtype, from, lane);
     vf32 n = b->terms == WITH_MEAN ? vfma(x - b->norm.mean, b->norm.rstd, b->norm.correction)
                                    : x * b->norm.rstd;
@@ -91,63 +96,114 @@ INLINE vf32 branch_value(const void *source, int64_t group, int lane)
     return vfma(n, multiplier, vload(F32, b->addends, group + lane));
 }
 
-/* Returns the largest magnitude_bits in each lane. */
-INLINE vi32 compute_as(enum dtype dtype, enum terms terms, float *values,
-                       const struct rows_tile *tile, int branch, int64_t row)
+INLINE vf32 whole_value(const void *source, int64_t group, int lane)
 {
-    char rest[CODE_GROUP * sizeof(float)];
-    struct branch_row b = seek_branch(dtype, terms, tile, branch, row, rest);
-    vi32 peaks = {0};
-    for (int64_t group = 0, end = tile->columns; group < end; group += CODE_GROUP) {
-        UNROLL
-        for (int lane = 0; lane < CODE_GROUP; lane += VL) {
-            vf32 value = branch_value(&b, group, lane);
-            vstore(F32, values, group + lane, value);
-            peaks = vmax_i32(peaks, magnitude_bits(value));
-        }
+    const struct branch_row *b = source;
+    return branch_value(b, b->norm.x + group * dtype_size(b->dtype), group, lane);
+}
+
+/* Past the row's end, the multipliers make it zero. */
+INLINE vf32 rest_value(const void *source, int64_t group, int lane)
+{
+    const struct branch_row *b = source;
+    return branch_value(b, b->rest, group, lane);
+}
+
+/* Where a row's values go. Peaks are the largest magnitude_bits in each lane. */
+struct computed {
+    float *values;
+    bool by_blocks; /* a constant: whether there are peaks for each MX_BLOCK, or for the row */
+    vi32 *peaks;
+};
+
+/* Returns the peaks so far. */
+INLINE vi32 compute_group(struct computed to, source_function *value_at, const struct branch_row *b,
+                          int64_t group, vi32 peaks)
+{
+    enum { SPAN = (int)CODE_GROUP < MX_BLOCK ? CODE_GROUP : MX_BLOCK };
+    UNROLL
+    for (int lane = 0; lane < CODE_GROUP; lane += VL) {
+        vf32 value = value_at(b, group, lane);
+        vstore(F32, to.values, group + lane, value);
+        bool begins_block =
+            lane % MX_BLOCK == 0 && (SPAN == (int)MX_BLOCK || group % MX_BLOCK == 0);
+        peaks = to.by_blocks && begins_block ? magnitude_bits(value)
+                                             : vmax_i32(peaks, magnitude_bits(value));
+        if (to.by_blocks && (lane + VL) % SPAN == 0)
+            to.peaks[(uint64_t)group / MX_BLOCK + lane / MX_BLOCK] = peaks;
     }
     return peaks;
 }
 
-INLINE vi32 compute_terms(enum dtype dtype, float *values, const struct rows_tile *tile, int branch,
-                          int64_t row)
+INLINE void compute_as(enum dtype dtype, enum terms terms, struct computed to,
+                       const struct rows_tile *tile, int branch, int64_t row)
+{
+    char rest[CODE_GROUP * sizeof(float)];
+    struct branch_row b = seek_branch(dtype, terms, tile, branch, row);
+    vi32 peaks = {0};
+    for (int64_t group = 0; group < b.whole; group += CODE_GROUP)
+        peaks = compute_group(to, whole_value, &b, group, peaks);
+    if (copy_rest(&b, rest))
+        peaks = compute_group(to, rest_value, &b, b.whole, peaks);
+    if (!to.by_blocks)
+        *to.peaks = peaks;
+}
+
+INLINE void compute_terms(enum dtype dtype, struct computed to, const struct rows_tile *tile,
+                          int branch, int64_t row)
 {
     /* A layer norm always has addends, and an RMS norm knows its mean to be 0. */
     if (folded(tile, BRANCH_ADDENDS + branch))
-        return compute_as(dtype, WITH_MEAN, values, tile, branch, row);
-    return compute_as(dtype, PRODUCT_ONLY, values, tile, branch, row);
+        compute_as(dtype, WITH_MEAN, to, tile, branch, row);
+    else
+        compute_as(dtype, PRODUCT_ONLY, to, tile, branch, row);
 }
 
-INLINE vi32 compute_values(float *values, const struct rows_tile *tile, int branch, int64_t row)
+INLINE void compute_values(struct computed to, const struct rows_tile *tile, int branch,
+                           int64_t row)
 {
     switch (tile->step->dtype) {
-    case F32: return compute_terms(F32, values, tile, branch, row);
-    case F16: return compute_terms(F16, values, tile, branch, row);
-    default: return compute_terms(BF16, values, tile, branch, row);
+    case F32: compute_terms(F32, to, tile, branch, row); break;
+    case F16: compute_terms(F16, to, tile, branch, row); break;
+    default: compute_terms(BF16, to, tile, branch, row); break;
     }
 }
 
 /* ---- Static scales: straight from x to the codes ---- */
 
-INLINE void encode_rows(enum dtype dtype, enum terms terms, const struct rows_tile *tile)
+INLINE void encode_rows(enum dtype dtype, enum terms terms, enum code_kind kind,
+                        const struct rows_tile *tile, int branch)
+{
+    for (int64_t row = 0; row < tile->rows; row++) {
+        char rest[CODE_GROUP * sizeof(float)];
+        struct branch_row b = seek_branch(dtype, terms, tile, branch, row);
+        struct codes codes = codes_of(tile, branch, row);
+        encode_groups(codes, kind, ANY_VALUE, whole_value, &b, b.columns);
+        if (copy_rest(&b, rest))
+            encode_rest(codes, kind, ANY_VALUE, rest_value, &b, b.columns);
+    }
+}
+
+INLINE void encode_branches(enum dtype dtype, enum terms terms, const struct rows_tile *tile)
 {
     for (int branch = 0; branch < BRANCHES; branch++) {
-        for (int64_t row = 0; has_branch(tile, branch) && row < tile->rows; row++) {
-            char rest[CODE_GROUP * sizeof(float)];
-            struct branch_row b = seek_branch(dtype, terms, tile, branch, row, rest);
-            encode_from(codes_of(tile, branch, row), ANY_VALUE, branch_value, &b, tile->columns);
-        }
+        if (!has_branch(tile, branch))
+            continue;
+        if (is_integer(options_of(tile)->rules[branch].format))
+            encode_rows(dtype, terms, SIGNED_CODES, tile, branch);
+        else
+            encode_rows(dtype, terms, FLOAT_CODES, tile, branch);
     }
 }
 
 INLINE void encode_rms_as(enum dtype dtype, const struct rows_tile *tile)
 {
-    encode_rows(dtype, WITH_ADDEND, tile);
+    encode_branches(dtype, WITH_ADDEND, tile);
 }
 
 INLINE void encode_layer_as(enum dtype dtype, const struct rows_tile *tile)
 {
-    encode_rows(dtype, WITH_MEAN, tile);
+    encode_branches(dtype, WITH_MEAN, tile);
 }
 
 static void encode_rms(const struct rows_tile *tile) { for_dtype(tile, encode_rms_as); }
@@ -163,7 +219,9 @@ static bool is_one_piece(const struct rows_tile *tile)
 
 static float compute_peak(float *values, const struct rows_tile *tile, int branch, int64_t row)
 {
-    return extremes_of_peaks(compute_values(values, tile, branch, row)).high;
+    vi32 peaks;
+    compute_values((struct computed){values, false, &peaks}, tile, branch, row);
+    return extremes_of_peaks(peaks).high;
 }
 
 static float scale_for(const struct rows_tile *tile, int branch, double peak)
@@ -232,43 +290,77 @@ static void encode_long_rows(const struct rows_tile *tile)
 
 static void encode_mx(const struct rows_tile *tile)
 {
-    alignas(CACHE_LINE) float values[QUANT_PIECE];
+    struct mx_piece piece;
     for (int64_t row = 0; has_branch(tile, 0) && row < tile->rows; row++) {
-        compute_values(values, tile, 0, row);
+        compute_values((struct computed){piece.values, true, piece.peaks}, tile, 0, row);
         char *scales = row_of(&tile->out[BRANCH_SCALES], row) + tile->column / MX_BLOCK;
-        quantise_mx_piece(&options_of(tile)->mx, codes_of(tile, 0, row), scales, values,
+        quantise_mx_piece(&options_of(tile)->mx, codes_of(tile, 0, row), scales, &piece,
                           tile->columns);
     }
 }
 
 /* ---- The gradient ---- */
 
-struct grad_writing {
+/* One block's dx, in its natural order. */
+INLINE struct block ordered_dx(const struct grad_row *grad, struct place at)
+{
+    struct block dx = grad_step(grad, at);
+    return at.dtype == BF16 ? zip_block(dx) : dx;
+}
+
+/* Straight from the gradient to the codes, for columns in whole groups. */
+INLINE void encode_dx_groups(enum dtype dtype, const struct grad_row *grad, char *codes,
+                             const struct rows_tile *tile, int64_t columns)
+{
+    const float *multipliers = folded(tile, BRANCH_MULTIPLIERS);
+    const float *addends = folded(tile, BRANCH_ADDENDS);
+    for (int64_t group = 0; group < columns; group += CODE_GROUP) {
+        struct block low = ordered_dx(grad, (struct place){dtype, group, BLOCK_LANES, 0});
+        struct block high =
+            ordered_dx(grad, (struct place){dtype, group + BLOCK_LANES, BLOCK_LANES, 1});
+        vf32 four[4] = {low.first, low.second, high.first, high.second};
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            four[i] = vfma(four[i], vload(F32, multipliers + group, i * VL),
+                           vload(F32, addends + group, i * VL));
+        vstore_bytes(codes + group, integer_codes(four, SIGNED_CODES, ANY_VALUE));
+    }
+}
+
+/* Columns from `first` on, by way of a buffer. */
+struct staged_dx {
     struct grad_row grad;
+    int64_t first;
     float *dx;
 };
 
-INLINE void write_dx(void *context, struct place at)
+INLINE void stage_dx(void *context, struct place at)
 {
-    const struct grad_writing *writing = context;
-    struct block dx = grad_step(&writing->grad, at);
-    store_wide_at((char *)writing->dx, (struct place){at.dtype, at.column, BLOCK_LANES, at.way}, dx,
-                  false);
+    const struct staged_dx *staged = context;
+    at.column += staged->first;
+    store_block(F32, (char *)staged->dx, at.column, ordered_dx(&staged->grad, at), false);
 }
 
 INLINE void encode_dx_as(enum dtype dtype, const struct rows_tile *tile)
 {
     alignas(CACHE_LINE) float dx[QUANT_PIECE];
-    struct grad_writing writing = {grad_begin(tile, false), dx};
+    struct grad_row grad = grad_begin(tile, false);
     if (!has_branch(tile, 0))
         return;
+    int64_t whole = options_of(tile)->rules[0].format == I8 ? tile->columns & -CODE_GROUP : 0;
+    int64_t rest = tile->columns - whole;
     memset(dx + quant_padded(tile->columns) - QUANT_PADDING, 0, QUANT_PADDING * sizeof *dx);
     for (int64_t row = 0; row < tile->rows; row++) {
-        grad_seek(&writing.grad, tile, row);
-        grad_recall(&writing.grad, tile, row);
-        for_blocks(dtype, tile->columns, write_dx, &writing);
-        encode_products(codes_of(tile, 0, row), dx, tile->columns, folded(tile, BRANCH_MULTIPLIERS),
-                        folded(tile, BRANCH_ADDENDS));
+        grad_seek(&grad, tile, row);
+        grad_recall(&grad, tile, row);
+        struct codes codes = codes_of(tile, 0, row);
+        encode_dx_groups(dtype, &grad, codes.to, tile, whole);
+        if (rest == 0)
+            continue;
+        for_blocks(dtype, rest, stage_dx, &(struct staged_dx){grad, whole, dx});
+        encode_products(codes_at(codes.format, codes.to, whole), dx + whole, rest,
+                        folded(tile, BRANCH_MULTIPLIERS) + whole,
+                        folded(tile, BRANCH_ADDENDS) + whole);
     }
 }
 
