@@ -201,6 +201,23 @@ static bool has_long_rows(const struct tile *t, int64_t columns)
     return has_dense_rows(t) && columns * t->column_stride > SHORT_ROW_BYTES;
 }
 
+/* Writes a transposed tile out in slices, and meanwhile fetches the source of the tile below it,
+ * whose runs are too many and too short for hardware to follow. */
+static void stream_and_prefetch(struct tile to, struct tile between, const struct tile *source, int64_t rows, int64_t columns)
+{
+    enum { SLICE_ROWS = 4 };
+    int64_t run = rows * source->row_stride;
+    int64_t column = 0;
+    for (int64_t row = 0; row < rows; row += SLICE_ROWS) {
+        for (; column * rows < (row + SLICE_ROWS) * columns && column < columns; column++)
+            for (int64_t at = run; at < 2 * run; at += CACHE_LINE)
+                __builtin_prefetch(source->data + column * source->column_stride + at, 0, 2);
+        move_tile(&to, &between, min_i64(SLICE_ROWS, rows - row), columns, true);
+        to.data += SLICE_ROWS * to.row_stride;
+        between.data += SLICE_ROWS * between.row_stride;
+    }
+}
+
 /* Rearranges on one side, in a dense buffer, and converts on the other. */
 static void move_through_buffer(const struct tile *to, const struct tile *from, int64_t rows,
                                 int64_t columns, bool stream)
@@ -209,7 +226,10 @@ static void move_through_buffer(const struct tile *to, const struct tile *from, 
     bool source_is_ready = is_dense(from, rows, columns) || has_long_rows(from, columns);
     struct tile between = dense_tile(buffer, source_is_ready ? to->dtype : from->dtype, columns);
     move_tile(&between, from, rows, columns, false);
-    move_tile(to, &between, rows, columns, stream);
+    if (stream && from->row_stride == dtype_size(from->dtype) && has_long_rows(to, columns))
+        stream_and_prefetch(*to, between, from, rows, columns);
+    else
+        move_tile(to, &between, rows, columns, stream);
 }
 
 /* A transposition writes many rows at once, and rows far apart evict each other from the cache. */

@@ -15,7 +15,7 @@ engine_function map_engine PER_ISA(map_engine);
 enum { OUT = 0, MAX_OPERANDS = 1 + MAP_MAX_INPUTS, MAX_ELEMENT = 16 };
 /* In elements. The least is a few microseconds of work; the most keeps the last chunk short. */
 enum { LEAST_CHUNK = 16 * KIB, LEAST_COSTLY_CHUNK = 4 * KIB, MOST_CHUNK = 64 * KIB };
-enum { TRANSPOSED_COLUMNS = 128, STREAMED_TRANSPOSED_COLUMNS = 256 };
+enum { TRANSPOSED_COLUMNS = 128, STREAMED_TRANSPOSED_COLUMNS = 64 };
 enum {
     MOST_LONG_ROWS = TILE_BYTES / 2 / MAX_ELEMENT
 }; /* so that a broadcast column can be staged */

@@ -36,22 +36,38 @@ INLINE vint sign(lanes x) { return is_negative(x.a) | ((vint)(x.a != 0) & 1); }
 
 /* ---- Division. By zero, quotient and remainder are 0. ---- */
 
-/* Floats divide exactly enough for integers of half their width, and do so in vectors. */
+/* Integers of up to 51 bits become doubles, and come back, by an addition. */
+static vint quotient_of_64_bits(vint a, vint b)
+{
+    const vf64 rounder = splat_f64(0x1.8p52);
+    if (!vany(((vi64)(absolute(a) | absolute(b)) & -((int64_t)1 << 51)) != 0)) {
+        vf64 exact = ((vf64)(a + (vint)rounder) - rounder) / ((vf64)(b + (vint)rounder) - rounder);
+        return (vint)(vtrunc(exact) + rounder) - (vint)rounder;
+    }
+    UNROLL
+    for (int lane = 0; lane < INTEGER_LANES; lane++)
+        a[lane] = (integer)(a[lane] / b[lane]);
+    return a;
+}
+
+/* Floats divide exactly enough for integers that they hold with bits to spare. */
+INLINE vint quotient_of_32_bits(vint a, vint b)
+{
+    for (int lane = 0; lane < INTEGER_LANES; lane++) {
+        if (INTEGER_BITS <= 16)
+            a[lane] = (integer)(int32_t)((float)a[lane] / (float)b[lane]);
+        else
+            a[lane] = (integer)((double)a[lane] / (double)b[lane]);
+    }
+    return a;
+}
+
 static vint quotient(vint a, vint b)
 {
     /* Dividing by -1 is negating, which wraps where the division would trap. */
     vint negates = is_negative(b) & (vint)(b + 1 == 0);
     vint divisor = choose((vint)(b == 0) | negates, (vint){0} + 1, b);
-    vint result;
-    for (int lane = 0; lane < INTEGER_LANES && INTEGER_BITS < 64; lane++) {
-        if (INTEGER_BITS <= 16)
-            result[lane] = (integer)(int32_t)((float)a[lane] / (float)divisor[lane]);
-        else
-            result[lane] = (integer)((double)a[lane] / (double)divisor[lane]);
-    }
-    UNROLL
-    for (int lane = 0; lane < INTEGER_LANES && INTEGER_BITS == 64; lane++)
-        result[lane] = (integer)(a[lane] / divisor[lane]);
+    vint result = INTEGER_BITS == 64 ? quotient_of_64_bits(a, divisor) : quotient_of_32_bits(a, divisor);
     return ((result ^ negates) - negates) & (vint)(b != 0);
 }
 
