@@ -203,7 +203,8 @@ static bool has_long_rows(const struct tile *t, int64_t columns)
 
 /* Writes a transposed tile out in slices, and meanwhile fetches the source of the tile below it,
  * whose runs are too many and too short for hardware to follow. */
-static void stream_and_prefetch(struct tile to, struct tile between, const struct tile *source, int64_t rows, int64_t columns)
+static void stream_and_prefetch(struct tile to, struct tile between, const struct tile *source,
+                                int64_t rows, int64_t columns)
 {
     enum { SLICE_ROWS = 4 };
     int64_t run = rows * source->row_stride;

@@ -65,9 +65,12 @@ INLINE void float_loop_as(enum dtype dtype, const struct map_rows *rows, int inp
 
         for (int64_t column = 0; column < r.columns; column += MAP_BLOCK_VECTORS * REAL_LANES) {
             UNROLL
-            for (int i = 0; i < inputs; i++)
-                if (__builtin_expect(!r.in[i].single, 1))
+            for (int i = 0; i < inputs; i++) {
+                if (!r.in[i].single) {
+                    __builtin_prefetch(from[i] + column * dtype_size(dtype) + r.prefetch_bytes);
                     in[i] = load_block(dtype, from[i], column);
+                }
+            }
 
             struct block result;
             x.a = in[0].first, x.b = in[1].first, x.c = in[2].first;

@@ -67,7 +67,8 @@ static vint quotient(vint a, vint b)
     /* Dividing by -1 is negating, which wraps where the division would trap. */
     vint negates = is_negative(b) & (vint)(b + 1 == 0);
     vint divisor = choose((vint)(b == 0) | negates, (vint){0} + 1, b);
-    vint result = INTEGER_BITS == 64 ? quotient_of_64_bits(a, divisor) : quotient_of_32_bits(a, divisor);
+    vint result =
+        INTEGER_BITS == 64 ? quotient_of_64_bits(a, divisor) : quotient_of_32_bits(a, divisor);
     return ((result ^ negates) - negates) & (vint)(b != 0);
 }
 
