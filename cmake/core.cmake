@@ -8,6 +8,10 @@ target_link_libraries(internal INTERFACE public_headers Threads::Threads m ${CMA
 target_include_directories(internal INTERFACE src)
 target_compile_definitions(internal INTERFACE _GNU_SOURCE)
 target_compile_options(internal INTERFACE -fno-semantic-interposition -fno-plt)
+# By default GCC clears and copies small structs with string instructions, which are slow to start.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    target_compile_options(internal INTERFACE -mstringop-strategy=libcall)
+endif()
 
 file(GLOB base_sources CONFIGURE_DEPENDS src/base/*.c src/observe/*.c)
 add_library(base OBJECT ${base_sources} ${GENERATED}/fallible_functions.c)

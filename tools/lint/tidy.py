@@ -10,7 +10,15 @@ from functools import partial
 from pathlib import Path
 
 CLANG_TIDY = Path(sys.executable).with_name("clang-tidy")
-GCC_ONLY = ("-fvect-cost-model", "-fno-tree-", "-fschedule-", "-fsched-", "-fno-ipa-", "--param")
+GCC_ONLY = (
+    "-fvect-cost-model",
+    "-fno-tree-",
+    "-fschedule-",
+    "-fsched-",
+    "-fno-ipa-",
+    "--param",
+    "-mstringop-",
+)
 
 
 def client_command(build: Path, source: str) -> dict[str, object]:
