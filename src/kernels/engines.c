@@ -15,9 +15,7 @@ engine_function random_engine PER_ISA(random_engine);
 engine_function *const engines[ENGINE_COUNT] PER_ISA(engines) = {
     [ENGINE_MAP] = map_engine,       [ENGINE_QUANT] = quant_engine,
     [ENGINE_ROWS] = rows_engine,     [ENGINE_CHANNELS] = channels_engine,
-    [ENGINE_REDUCE] = reduce_engine,
-    [ENGINE_SCAN] = scan_engine,
-    [ENGINE_MEDIAN] = median_engine,
-    [ENGINE_HISTOGRAM] = histogram_engine,
+    [ENGINE_REDUCE] = reduce_engine, [ENGINE_SCAN] = scan_engine,
+    [ENGINE_MEDIAN] = median_engine, [ENGINE_HISTOGRAM] = histogram_engine,
     [ENGINE_RANDOM] = random_engine,
 };

@@ -7,7 +7,8 @@
 
 #include "kernels/math/erf.h"
 
-/* The argument of the sigmoid 1 / (1 + 2^t), as t = x * slope, a product that FMA need not round. */
+/* The argument of the sigmoid 1 / (1 + 2^t), as t = x * slope, a product that FMA need not round.
+ */
 struct logit {
     vreal x, slope;
 };

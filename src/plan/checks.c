@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "plan/plan_internal.h"
+
 struct text shape_text(const view *v) { return text_of_ints(v->shape, v->rank); }
 
 static bool has_shape(const view *v, const int64_t *shape, int rank)
@@ -90,6 +92,21 @@ bool expect_broadcasts_to(struct plan *p, const view *v, const view *model)
         return plan_ok(p);
     return plan_refuse(p, "%s is %s, which does not broadcast to %s, which is %s", v->name,
                        shape_text(v).chars, model->name, shape_text(model).chars);
+}
+
+bool expect_channels_first(struct plan *p, const view *v)
+{
+    if (!v || v->rank < 3 || v->buffer < 0 || !p->buffers[v->buffer].channels_last)
+        return plan_ok(p);
+    return plan_refuse(p,
+                       "%s has a channels-last format, which is not implemented; describe it as "
+                       "[N, C, ...] with strides",
+                       v->name);
+}
+
+const view *wanted_output(struct plan *p, bool wanted, const view *out, const char *name)
+{
+    return wanted && expect_present(p, out, name) ? out : NULL;
 }
 
 int expect_dim(struct plan *p, const char *name, int64_t dim, const view *v)

@@ -22,6 +22,10 @@ bool expect_same_shape(struct plan *p, const view *v, const view *model);
 /* The same shape and dtype. */
 bool expect_like(struct plan *p, const view *v, const view *model);
 bool expect_broadcasts_to(struct plan *p, const view *v, const view *model);
+/* For operators whose channels are dimension 1, which a format such as NHWC would contradict. */
+bool expect_channels_first(struct plan *p, const view *v);
+/* The output if a mask asks for it, and then it must be present; otherwise null. */
+const view *wanted_output(struct plan *p, bool wanted, const view *out, const char *name);
 
 /* Returns the dimension counted from 0, or 0 after refusing. Rank 0 is taken as rank 1. */
 int expect_dim(struct plan *p, const char *name, int64_t dim, const view *v);

@@ -113,6 +113,7 @@ static const view *add_tensor(struct plan *p, const char *name, unsigned role,
     buffer->view = v;
     buffer->descriptor = handle;
     buffer->address = t->data;
+    buffer->channels_last = t->format == ACL_FORMAT_NHWC || t->format == ACL_FORMAT_NDHWC;
     return v;
 }
 

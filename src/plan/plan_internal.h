@@ -11,7 +11,8 @@ struct buffer {
     const void *descriptor; /* the aclTensor that it was planned with */
     char *address;
     unsigned role;
-    int parameter; /* its position in the prototype, shared by the members of a list */
+    int parameter;      /* its position in the prototype, shared by the members of a list */
+    bool channels_last; /* by its format's tag */
     bool used;
     bool written;
     uint64_t may_overlap; /* a bit for each of the first buffers */

@@ -27,6 +27,7 @@ void plan_softshrink(struct plan *p, const view *self, const view *lambda, const
 /* Weights, or their gradients, at the rank of self and along its channels. Null after refusing. */
 static const view *along_channels(struct plan *p, const view *weights, const view *self)
 {
+    expect_channels_first(p, self);
     int64_t channels = self->rank > 1 ? self->shape[1] : 1;
     int64_t count = view_count(weights);
     if (count != 1 && (count != channels || weights->shape[weights->rank > 1] != channels))

@@ -12,14 +12,10 @@ bool expect_parameters(struct plan *p, const view *model, int64_t values, const 
     return plan_ok(p);
 }
 
-const view *wanted_output(struct plan *p, bool wanted, const view *out, const char *name)
-{
-    return wanted && expect_present(p, out, name) ? out : NULL;
-}
-
 struct channels_attributes expect_batch(struct plan *p, const view *input)
 {
     struct channels_attributes attributes = {input->dtype, .zero_if_constant = true};
+    expect_channels_first(p, input);
     if (expect_dtype_in(p, input, ALL_FLOATS) && expect_rank(p, input, 2, MAX_RANK))
         attributes.shape = (struct channels_shape){
             1, input->shape[0], input->shape[1], shape_count(input->shape + 2, input->rank - 2), 1};

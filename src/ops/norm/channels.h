@@ -24,8 +24,5 @@ bool expect_parameters(struct plan *p, const view *model, int64_t values, const 
     expect_parameters(p, model, values, (const view *[]){__VA_ARGS__}, \
                       COUNT_OF(((const view *[]){__VA_ARGS__})))
 
-/* The output if it is wanted, and then it must be present; otherwise null. */
-const view *wanted_output(struct plan *p, bool wanted, const view *out, const char *name);
-
 /* Checks a batch norm's [N, C, ...] input, and gives its shape. */
 struct channels_attributes expect_batch(struct plan *p, const view *input);

@@ -8,6 +8,7 @@ static struct channels_attributes expect_groups(struct plan *p, const view *x, i
 {
     struct channels_attributes attributes = {.dtype = x->dtype};
     expect_dtype_in(p, x, ALL_FLOATS);
+    expect_channels_first(p, x);
     expect_range(p, "N", batches, 0, INT64_MAX);
     expect_range(p, "C", channels, 0, INT64_MAX);
     expect_range(p, "HxW", pixels, 0, INT64_MAX);

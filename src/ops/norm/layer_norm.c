@@ -97,12 +97,6 @@ void plan_add_layer_norm(struct plan *p, const view *x1, const view *x2, const v
     plan_copy(p, y, result);
 }
 
-/* The output if the mask asks for it, and otherwise null. */
-static const view *masked_output(struct plan *p, int64_t wanted, const view *out, const char *name)
-{
-    return wanted && expect_present(p, out, name) ? out : NULL;
-}
-
 void plan_layer_norm_backward(struct plan *p, const view *grad_output, const view *input,
                               const int_list *normalized_shape, const view *mean, const view *rstd,
                               const view *weight, const view *bias, const int_list *output_mask,
@@ -114,9 +108,9 @@ void plan_layer_norm_backward(struct plan *p, const view *grad_output, const vie
     expect_count(p, output_mask, 3);
     if (!expect_normalized_shape(p, normalized_shape, input))
         return;
-    grad_input = masked_output(p, output_mask->items[0], grad_input, "gradInput");
-    grad_weight = masked_output(p, output_mask->items[1], grad_weight, "gradWeight");
-    grad_bias = masked_output(p, output_mask->items[2], grad_bias, "gradBias");
+    grad_input = wanted_output(p, output_mask->items[0], grad_input, "gradInput");
+    grad_weight = wanted_output(p, output_mask->items[1], grad_weight, "gradWeight");
+    grad_bias = wanted_output(p, output_mask->items[2], grad_bias, "gradBias");
 
     expect_like(p, grad_output, input);
     expect_statistic(p, mean, input, axes);
