@@ -1,6 +1,6 @@
 /* Arithmetic and comparisons of floats. */
 /* Lanes: f32 f64 */
-#include "kernels/map/float_loop.h"
+#include "kernels/map/cheap_loop.h"
 
 INLINE vreal add(struct lanes x) { return x.a + x.b; }
 INLINE vreal add_scaled(struct lanes x) { return vfma(x.p[0], x.b, x.a); }
@@ -112,11 +112,11 @@ INLINE vreal is_close(struct lanes x)
     return (vreal)((x.a == x.b) | near | ((x.a != x.a) & (x.b != x.b) & (x.p[2] != 0)));
 }
 
-static void add_rows(const struct map_rows *r) { map_floats(r, 2, add); }
+static void add_rows(const struct map_rows *r) { map_cheap(r, RESULT_VALUE, add); }
 static void add_scaled_rows(const struct map_rows *r) { map_floats(r, 2, add_scaled); }
 static void add_relu_rows(const struct map_rows *r) { map_floats(r, 2, add_relu); }
-static void sub_rows(const struct map_rows *r) { map_floats(r, 2, sub); }
-static void mul_rows(const struct map_rows *r) { map_floats(r, 2, mul); }
+static void sub_rows(const struct map_rows *r) { map_cheap(r, RESULT_VALUE, sub); }
+static void mul_rows(const struct map_rows *r) { map_cheap(r, RESULT_VALUE, mul); }
 static void mul_scaled_rows(const struct map_rows *r) { map_floats(r, 2, mul_scaled); }
 static void div_rows(const struct map_rows *r) { map_floats(r, 2, divide); }
 static void div_trunc_rows(const struct map_rows *r) { map_floats(r, 2, div_trunc); }
@@ -142,10 +142,10 @@ static void threshold_backward_rows(const struct map_rows *r)
 }
 static void heaviside_rows(const struct map_rows *r) { map_floats(r, 2, heaviside); }
 static void nan_to_num_rows(const struct map_rows *r) { map_floats(r, 1, nan_to_num); }
-static void equal_rows(const struct map_rows *r) { test_floats(r, 2, equal); }
-static void not_equal_rows(const struct map_rows *r) { test_floats(r, 2, not_equal); }
-static void less_rows(const struct map_rows *r) { test_floats(r, 2, less); }
-static void less_equal_rows(const struct map_rows *r) { test_floats(r, 2, less_equal); }
+static void equal_rows(const struct map_rows *r) { map_cheap(r, RESULT_TRUTH, equal); }
+static void not_equal_rows(const struct map_rows *r) { map_cheap(r, RESULT_TRUTH, not_equal); }
+static void less_rows(const struct map_rows *r) { map_cheap(r, RESULT_TRUTH, less); }
+static void less_equal_rows(const struct map_rows *r) { map_cheap(r, RESULT_TRUTH, less_equal); }
 static void signbit_rows(const struct map_rows *r) { test_floats(r, 1, sign_bit); }
 static void is_finite_rows(const struct map_rows *r) { test_floats(r, 1, is_finite); }
 static void is_inf_rows(const struct map_rows *r) { test_floats(r, 1, is_inf); }

@@ -23,15 +23,6 @@ INLINE vreal load_single(const char *from)
     return value - (vreal){0};
 }
 
-/* Rounds ties away from zero, in less than half the operations. A NaN cannot carry into the sign:
- * one that arithmetic made from bf16 operands has nothing in its lower half. */
-INLINE void store_approximation_bf16(char *to, struct block value, bool stream)
-{
-    vu32 first = (vu32)value.first + 0x8000;
-    vu32 second = (vu32)value.second + 0x8000;
-    vstore_or_stream(to, (vi8)vinterleave_u16((vu16)(first >> 16), (vu16)second), stream);
-}
-
 INLINE void store_truths(enum dtype dtype, char *to, struct block masks)
 {
     if (dtype != BF16) {
@@ -79,8 +70,8 @@ INLINE void float_loop_as(enum dtype dtype, const struct map_rows *rows, int inp
             result.second = op(x);
             if (kind == RESULT_TRUTH)
                 store_truths(dtype, out + column, result);
-            else if (kind == RESULT_APPROXIMATION && dtype == BF16)
-                store_approximation_bf16(out + column * 2, result, r.stream);
+            else if (kind == RESULT_APPROXIMATION)
+                store_inexact(dtype, out, column, BLOCK_LANES, result, r.stream);
             else
                 store_block(dtype, out, column, result, r.stream);
         }

@@ -23,10 +23,7 @@ INLINE void finish_block(enum dtype dtype, char *out, const char *in, int64_t co
     struct block x = load_block(dtype, in, column);
     struct block result = {times_split_sigmoid(x.first, started.first, half),
                            times_split_sigmoid(x.second, started.second, half)};
-    if (dtype == BF16)
-        store_approximation_bf16(out + column * 2, result, stream);
-    else
-        store_block(dtype, out, column, result, stream);
+    store_inexact(dtype, out, column, BLOCK_LANES, result, stream);
 }
 
 INLINE void self_gated_row(enum dtype dtype, char *out, const char *in, int64_t columns,
@@ -35,6 +32,7 @@ INLINE void self_gated_row(enum dtype dtype, char *out, const char *in, int64_t 
     const int64_t step = MAP_BLOCK_VECTORS * REAL_LANES;
     struct started_block current = start_block(load_block(dtype, in, 0), logit);
     for (int64_t column = 0; column < columns - step; column += step) {
+        __builtin_prefetch(in + column * dtype_size(dtype) + 2 * PREFETCH_BYTES);
         struct started_block next = start_block(load_block(dtype, in, column + step), logit);
         finish_block(dtype, out, in, column, current, stream);
         current = next;

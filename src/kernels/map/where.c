@@ -4,11 +4,11 @@
 /* A mask with an element of `size` bytes for each bool. */
 INLINE vi8 widen_truths(const char *truths, int size)
 {
-    vi8 masks;
+    vi8 masks = {0};
     if (size == 1) {
         masks = vload_bytes(truths);
     } else if (size == 16) {
-        vi64 halves;
+        vi64 halves = {0};
         UNROLL
         for (int lane = 0; lane < VBYTES / 8; lane++)
             halves[lane] = truths[lane / 2];

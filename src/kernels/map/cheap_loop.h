@@ -1,0 +1,70 @@
+/* The loop of the commonest binary operations, which are so cheap that the general loop's tests
+ * would be a good part of their time. It has a copy for each way in which operands usually come. */
+#pragma once
+
+#include "kernels/map/float_loop.h"
+
+/* Constants. */
+struct cheap_case {
+    enum dtype dtype;
+    enum result_kind kind;
+    bool a_is_single, b_is_single;
+};
+
+INLINE struct block single_block(const char *from)
+{
+    return (struct block){load_single(from), load_single(from)};
+}
+
+INLINE void cheap_row(struct cheap_case c, char *out, const char *a, const char *b, int64_t columns,
+                      float_op *op)
+{
+    const struct block a_value = c.a_is_single ? single_block(a) : (struct block){0};
+    const struct block b_value = c.b_is_single ? single_block(b) : (struct block){0};
+#pragma GCC unroll 2
+    for (int64_t column = 0; column < columns; column += BLOCK_LANES) {
+        struct block x = c.a_is_single ? a_value : load_block(c.dtype, a, column);
+        struct block y = c.b_is_single ? b_value : load_block(c.dtype, b, column);
+        struct block result = {op((struct lanes){.a = x.first, .b = y.first}),
+                               op((struct lanes){.a = x.second, .b = y.second})};
+        /* Halves take long enough to convert for the hardware's prefetching to keep up. */
+        if (c.dtype == F32 && c.kind == RESULT_VALUE)
+            __builtin_prefetch(out + column * 4 + PREFETCH_BYTES, 1);
+        if (c.dtype == F32 && c.kind == RESULT_TRUTH)
+            __builtin_prefetch((c.a_is_single ? b : a) + column * 4 + PREFETCH_BYTES);
+        if (c.kind == RESULT_TRUTH)
+            store_truths(c.dtype, out + column, result);
+        else
+            store_block(c.dtype, out, column, result, false);
+    }
+}
+
+INLINE void cheap_loop_as(enum dtype dtype, const struct map_rows *r, enum result_kind kind,
+                          float_op *op)
+{
+    for (int64_t row = 0; row < r->rows; row++) {
+        char *out = r->out + row * r->out_row_stride;
+        const char *a = r->in[0].data + row * r->in[0].row_stride;
+        const char *b = r->in[1].data + row * r->in[1].row_stride;
+        if (r->in[0].single)
+            cheap_row((struct cheap_case){dtype, kind, true, false}, out, a, b, r->columns, op);
+        else if (r->in[1].single)
+            cheap_row((struct cheap_case){dtype, kind, false, true}, out, a, b, r->columns, op);
+        else
+            cheap_row((struct cheap_case){dtype, kind, false, false}, out, a, b, r->columns, op);
+    }
+}
+
+/* For an operation of two inputs and no parameters. */
+INLINE void map_cheap(const struct map_rows *r, enum result_kind kind, float_op *op)
+{
+    bool waits_for_memory = r->stream && kind == RESULT_VALUE;
+    if (REAL_IS_F64 || waits_for_memory || (r->in[0].single && r->in[1].single))
+        float_loop(r, 2, kind, op);
+    else if (r->dtype == F32)
+        cheap_loop_as(F32, r, kind, op);
+    else if (r->dtype == F16)
+        cheap_loop_as(F16, r, kind, op);
+    else
+        cheap_loop_as(BF16, r, kind, op);
+}
