@@ -110,8 +110,8 @@ class Bench:
             return layout_of(work.arguments.get(name), shape)
 
         with Call(self.library, work.operator, work.arguments, layout) as call:
-            sides = [self.our_side(work, call), functools.partial(time_python, work.theirs)]
-            ours, theirs = take_turns(sides, self.rounds)
+            their_side = functools.partial(time_python, work.theirs)
+            ours, theirs = take_turns([self.our_side(work, call), their_side], self.rounds)
             size = sum(storage.expected.size for storage in call.storages)
         # Neighbouring batches share the machine's mood, so their ratio is steadier than either.
         ratio = statistics.median(b / a for a, b in zip(ours, theirs, strict=True))

@@ -67,6 +67,4 @@ def with_sum_dtype(samples):
 
 
 def output_gradient(g, x):
-    """Larger values would put the rounding noise of any fp32 sum over the rows, PyTorch's too,
-    above the absolute tolerance wherever a column's terms cancel."""
-    return g.tensor(x.shape, x.dtype, -1, 1)
+    return g.tensor(x.shape, x.dtype)
