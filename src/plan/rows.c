@@ -159,7 +159,10 @@ void plan_rows(struct plan *p, const struct rows_call *call)
         if (call->column_sums[i]) {
             written[i] = plan_dense_for(p, call->column_sums[i]);
             step.out[i] = plan_try_reshape(p, written[i], (int64_t[]){layout.columns, 1, 1, 1}, 4);
-        } else if (call->out[i] && !(step.out[i] = try_by_rows(p, call->out[i], &layout))) {
+        } else if (call->out[i]) {
+            step.out[i] = try_by_rows(p, call->out[i], &layout);
+        }
+        if (call->out[i] && !step.out[i]) {
             written[i] = plan_dense_for(p, call->out[i]);
             step.out[i] = try_by_rows(p, written[i], &layout);
         }

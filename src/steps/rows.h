@@ -30,7 +30,7 @@ enum {
 enum {
     ROWS_SEGMENT_BYTES = 16 * KIB, /* in the lanes' dtype */
     ROWS_MAX_TILE = 64,            /* rows */
-    ROWS_RUN = 32,                 /* rows that are added one after another to a sum by columns */
+    ROWS_RUN = 16,                 /* rows that are added one after another to a sum by columns */
     ROWS_PADDING = 32,             /* columns: whole blocks on every ISA */
 };
 

@@ -228,7 +228,7 @@ static void map_sheet(const struct patch *sheet, const struct column_affine *col
         struct padded_row padded;
         struct patch one = pad_row(&padded, sheet, row);
         map_sheet(&one, columns);
-        memcpy(patch_from(sheet, row * sheet->row_stride).out, padded.out,
+        memcpy(sheet->out + row * sheet->row_stride * dtype_size(sheet->dtype), padded.out,
                (size_t)(sheet->length * dtype_size(sheet->dtype)));
     }
 }

@@ -30,8 +30,7 @@ INLINE vreal lerp(struct lanes x)
 static vreal fmod_by_lanes(vreal a, vreal b)
 {
     for (int lane = 0; lane < REAL_LANES; lane++)
-        a[lane] =
-            REAL_IS_F64 ? (real)fmod(a[lane], b[lane]) : fmodf((float)a[lane], (float)b[lane]);
+        a[lane] = _Generic(a[lane], float: fmodf, double: fmod)(a[lane], b[lane]);
     return a;
 }
 
@@ -42,7 +41,7 @@ INLINE vreal truncated_remainder(struct lanes x)
     vreal b = vabs(x.b);
     vreal quotient = vtrunc(a / b);
     vmask easy = (quotient < vconst(REAL_IS_F64 ? 0x1p52 : 0x1p23)) & (b < vconst(INFINITY));
-    if (!VEC_HAS_FMA || vany(~easy))
+    if (vany(~easy) || !VEC_HAS_FMA)
         return fmod_by_lanes(x.a, x.b);
     vreal rest = vfma(-quotient, b, a);
     return vcopysign(rest + (vreal)((rest < 0) & (vmask)b), x.a);
@@ -105,11 +104,13 @@ INLINE vreal logical_and(struct lanes x) { return (vreal)((x.a != 0) & (x.b != 0
 INLINE vreal logical_or(struct lanes x) { return (vreal)((x.a != 0) | (x.b != 0)); }
 INLINE vreal logical_xor(struct lanes x) { return (vreal)((x.a != 0) ^ (x.b != 0)); }
 
+INLINE vmask is_nan(vreal a) { return a != a; }
+
 INLINE vreal is_close(struct lanes x)
 {
     vreal error = vabs(x.a - x.b);
     vmask near = (error < vconst(INFINITY)) & (error <= x.p[1] + vabs(x.p[0] * x.b));
-    return (vreal)((x.a == x.b) | near | ((x.a != x.a) & (x.b != x.b) & (x.p[2] != 0)));
+    return (vreal)((x.a == x.b) | near | (is_nan(x.a) & is_nan(x.b) & (x.p[2] != 0)));
 }
 
 static void add_rows(const struct map_rows *r) { map_cheap(r, RESULT_VALUE, add); }

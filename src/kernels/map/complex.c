@@ -86,6 +86,7 @@ INLINE void test_numbers(const struct map_rows *r, int inputs, float_op *op)
 
 INLINE vmask in_either_part(vmask mask) { return mask | (vmask)swapped((vreal)mask); }
 INLINE vmask has_infinity(vreal z) { return in_either_part(vabs(z) == vconst(INFINITY)); }
+INLINE vmask has_nan(vreal z) { return in_either_part(z != z); }
 INLINE vmask is_nonzero(vreal z) { return in_either_part(z != 0); }
 
 INLINE vreal product(vreal a, vreal b)
@@ -172,7 +173,7 @@ INLINE vreal is_close(struct lanes x)
 {
     vreal error = modulus(x.a - x.b);
     vreal allowed = real_parts(x.p[1]) + real_parts(x.p[0]) * modulus(x.b);
-    vmask both_nan = in_either_part(x.a != x.a) & in_either_part(x.b != x.b) & is_nonzero(x.p[2]);
+    vmask both_nan = has_nan(x.a) & has_nan(x.b) & is_nonzero(x.p[2]);
     return (vreal)((vmask)equal(x) | ((error < vconst(INFINITY)) & (error <= allowed)) | both_nan);
 }
 

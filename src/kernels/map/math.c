@@ -42,7 +42,7 @@ INLINE vreal pow_of(struct lanes x)
 {
     vreal result = {0};
     for (int lane = 0; lane < REAL_LANES; lane++)
-        result[lane] = (real)pow(x.a[lane], x.b[lane]);
+        result[lane] = (real)pow((double)x.a[lane], (double)x.b[lane]);
     return result;
 }
 

@@ -49,7 +49,7 @@ __attribute__((noinline, cold, unused)) static vreal replace_huge_angles(vreal r
                                                                          double (*function)(double))
 {
     for (int lane = 0; lane < REAL_LANES; lane++)
-        if (fabs(x[lane]) >= TRIG_LIMIT)
+        if (fabs((double)x[lane]) >= TRIG_LIMIT)
             result[lane] = (real)function(x[lane]);
     return result;
 }

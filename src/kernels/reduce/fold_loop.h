@@ -140,23 +140,26 @@ INLINE void fold_along(enum dtype dtype, struct folding f, const struct fold_til
 
 /* ---- Across rows ---- */
 
-/* Joins one block of 1 or STREAMS rows, `gap` bytes apart, to the results. */
+/* More rows at once spare trips to the results. Prefetching would only slow this many streams. */
+enum { ACROSS_STREAMS = 8 };
+
+/* Joins one block of 1 or ACROSS_STREAMS rows, `gap` bytes apart, to the results. */
 INLINE void fold_block(enum dtype dtype, struct folding f, const struct fold_tile *t,
                        struct block *result, const char *from, int64_t gap, int64_t column,
                        int count)
 {
     vlane parameter = lane_splat((lane)t->parameter);
     struct block centres = load_block(NO_DTYPE, t->centres, column);
-    int64_t size = dtype_in(dtype, HALVES) ? 2 : sizeof(lane);
-    struct block terms[STREAMS];
+    struct block terms[ACROSS_STREAMS];
     UNROLL
-    for (int i = 0; i < count; i++) {
-        __builtin_prefetch(from + i * gap + column * size + PREFETCH_BYTES);
+    for (int i = 0; i < count; i++)
         terms[i] = terms_of(f, load_block(dtype, from + i * gap, column), centres, parameter);
+    UNROLL
+    for (int half = count / 2; half > 0; half /= 2) {
+        UNROLL
+        for (int i = 0; i < half; i++)
+            terms[i] = join_blocks(f, terms[2 * i], terms[2 * i + 1]);
     }
-    if (count == STREAMS)
-        terms[0] =
-            join_blocks(f, join_blocks(f, terms[0], terms[1]), join_blocks(f, terms[2], terms[3]));
     *result = join_blocks(f, terms[0], *result);
 }
 
@@ -214,7 +217,7 @@ INLINE void fold_as(enum dtype dtype, struct folding f, const struct fold_tile *
     if (t.along)
         fold_along(dtype, f, &t, streams);
     else
-        fold_across(dtype, f, &t, streams);
+        fold_across(dtype, f, &t, streams > 1 ? ACROSS_STREAMS : 1);
 }
 
 INLINE void fold(const struct fold_tile *tile, struct folding f)

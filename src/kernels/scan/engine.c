@@ -177,7 +177,7 @@ static void read_step(struct scan_job *job, const struct bound_step *bound)
 
 static void shape_tiles(struct scan_job *job)
 {
-    int64_t widest = 0;
+    int64_t widest = 1;
     for (int i = 0; i < job->slices.operands; i++)
         widest = max_i64(widest, max_i64(dtype_size(job->operands[i].dtype),
                                          dtype_size(job->operands[i].kernel_dtype)));

@@ -69,7 +69,7 @@ INLINE struct value join(enum scan_op op, enum dtype dtype, struct value a, stru
 
     bool wins = op == SCAN_MAX ? b.integer >= a.integer : b.integer <= a.integer;
     if (dtype != I64)
-        wins = (op == SCAN_MAX ? b.real >= a.real : b.real <= a.real) | (b.real != b.real);
+        wins = (op == SCAN_MAX ? b.real >= a.real : b.real <= a.real) | (isnan(b.real) != 0);
     return (struct value){.real = wins ? b.real : a.real,
                           .integer = wins ? b.integer : a.integer,
                           .position = wins ? b.position : a.position};
