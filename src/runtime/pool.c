@@ -233,9 +233,18 @@ void pool_leave_seat(void)
 
 /* ---- Workers ---- */
 
+/* A caller often synchronises right after a launch, and has the task in its own cache. */
+static bool backlog_is_left_to_us(void)
+{
+    enum { COURTESY_SPINS = 16 };
+    for (int spin = 0; spin < COURTESY_SPINS && pool.backlog > 0; spin++)
+        cpu_relax();
+    return pool.backlog > 0;
+}
+
 static void work_once(void)
 {
-    if (pool_help(NULL, NULL) || pool.backlog <= 0)
+    if (pool_help(NULL, NULL) || !backlog_is_left_to_us())
         return;
     pool.running_backlog++;
     pool.run_backlog();

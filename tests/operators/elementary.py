@@ -1,5 +1,6 @@
 """Elementary functions of one argument. tests/test_unary_accuracy.py sweeps their whole range."""
 
+import numpy as np
 import torch
 
 from tests.harness import (
@@ -66,7 +67,21 @@ def unary(
         add_entry(f"aclnnInplace{name}", "selfRef", tuple(it for it in dtypes if it in writable))
 
 
-for name in "Exp", "Exp2", "Expm1", "Sin", "Cos", "Tan", "Atan", "Sinh", "Cosh", "Tanh", "Asinh":
+def hyperbolic(name):
+    """PyTorch's sinh and cosh overflow where e^x does, a little before they should."""
+
+    def reference(x):
+        if x.is_complex():
+            return getattr(torch, name)(x)
+        with np.errstate(over="ignore"):
+            return torch.from_numpy(np.array(getattr(np, name)(x.double().numpy()))).to(x.dtype)
+
+    return reference
+
+
+for name in "Sinh", "Cosh":
+    unary(name, on_floats(hyperbolic(name.lower())))
+for name in "Exp", "Exp2", "Expm1", "Sin", "Cos", "Tan", "Atan", "Tanh", "Asinh":
     unary(name, on_floats(getattr(torch, name.lower())))
 for name in "Log", "Log2", "Log10", "Log1p", "Acosh", "Sqrt", "Rsqrt":
     unary(name, on_floats(getattr(torch, name.lower())), domain=(-1, 20))

@@ -99,11 +99,23 @@ static bool exceeds_cache(const struct map_job *job, const struct step *step)
     return bytes > (int64_t)settings.last_level_cache;
 }
 
+/* With only a few chunks, an odd one out would keep threads waiting and move between caches. */
+static int64_t even_chunk(int64_t count, int64_t chunk)
+{
+    enum { WHOLE_BLOCKS = 256 };
+    int64_t chunks = ceil_div(count, chunk);
+    if (chunks > pool_threads())
+        chunks = ceil_div(chunks, pool_threads()) * pool_threads();
+    return ceil_div(count, chunks * WHOLE_BLOCKS) * WHOLE_BLOCKS;
+}
+
 static void share_tiles(struct map_job *job, const struct step *step)
 {
     int64_t count = view_count(step->out[0]);
     int64_t least_chunk =
         map_traits[step->op].flags & MAP_COSTLY ? LEAST_COSTLY_CHUNK : LEAST_CHUNK;
+    if (job->nest.rank == 1)
+        least_chunk = even_chunk(count, least_chunk);
     /* In place, the lines are in the cache by the time that they are written. */
     job->stream = count > MOST_CHUNK && !job->in_place && exceeds_cache(job, step);
     /* A cheap kernel keeps memory busy by itself, and prefetches would only get in its way. */
