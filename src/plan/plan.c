@@ -9,6 +9,9 @@
 /* The first block comes with the plan, and holds all of a simple one. */
 enum { FIRST_BLOCK_BYTES = 2 * KIB, LATER_BLOCK_BYTES = 8 * KIB, ALIGNMENT = alignof(max_align_t) };
 
+/* About as much arithmetic as takes the time of moving one element. */
+enum { FLOPS_PER_ELEMENT = 16 };
+
 struct arena_block {
     struct arena_block *next;
     alignas(ALIGNMENT) char bytes[];
@@ -149,6 +152,7 @@ void plan_step(struct plan *p, const struct step *step, size_t attributes_size)
         node->step.attributes = memcpy((char *)node + header, step->attributes, attributes_size);
     node->output_count = note_operands(p, step->out, MAX_STEP_OUTPUTS, true);
     node->input_count = note_operands(p, step->in, MAX_STEP_INPUTS, false);
+    p->elements = min_i64(p->elements + step->flops / FLOPS_PER_ELEMENT, INT64_MAX / 2);
     node->next = NULL;
     *p->steps_end = node;
     p->steps_end = &node->next;

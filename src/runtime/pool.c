@@ -6,9 +6,11 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/settings.h"
 #include "base/sync.h"
+#include "runtime/pages.h"
 
 enum { CALLER_SEAT = 0 };
 /* How long the caller's seat stays empty, with work to do, before the stand-in is woken. */
@@ -31,6 +33,7 @@ struct seat {
 
     /* Private to the thread that holds the seat. */
     alignas(CACHE_LINE) bool in_chunk;
+    char *scratch; /* the chunk's, then the step's */
     unsigned caller_visits_seen;
     int64_t alone_since;
     femode_t caller_mode;
@@ -63,6 +66,10 @@ static struct {
 static _Thread_local struct seat *my_seat;
 
 int pool_threads(void) { return settings.threads; }
+
+void *chunk_scratch(void) { return my_seat->scratch; }
+
+void *step_scratch(void) { return my_seat->scratch + SCRATCH_BYTES; }
 
 static bool has_work(void) { return pool.backlog > 0 || pool.open_jobs > 0; }
 
@@ -314,16 +321,22 @@ bool pool_start(void (*run_backlog)(void))
 {
     size_t threads = (size_t)settings.threads;
     size_t bytes = threads * (sizeof(struct seat) + threads * sizeof(struct range));
-    pool.seats = aligned_alloc(CACHE_LINE, bytes);
-    if (!pool.seats)
-        return false;
-    memset(pool.seats, 0, bytes);
-    for (size_t i = 0; i < threads; i++)
-        pool.seats[i].ranges = (struct range *)(pool.seats + threads) + i * threads;
+    size_t scratch_bytes = threads * 2 * SCRATCH_BYTES; /* only what is touched takes memory */
+    char *scratch = pages_map(scratch_bytes, HUGE_PAGE, true);
+    pool.seats = scratch ? aligned_alloc(CACHE_LINE, bytes) : NULL;
+    if (pool.seats) {
+        memset(pool.seats, 0, bytes);
+        for (size_t i = 0; i < threads; i++) {
+            pool.seats[i].ranges = (struct range *)(pool.seats + threads) + i * threads;
+            pool.seats[i].scratch = scratch + i * 2 * SCRATCH_BYTES;
+        }
+    }
     pool.run_backlog = run_backlog;
 
-    if (!start_thread("foothill-pool", stand_in_main, NULL)) {
+    if (!pool.seats || !start_thread("foothill-pool", stand_in_main, NULL)) {
         free(pool.seats);
+        if (scratch)
+            munmap(scratch, scratch_bytes);
         return false;
     }
     /* A seat whose thread cannot start stays empty; the others take its chunks. */

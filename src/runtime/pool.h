@@ -16,6 +16,13 @@ typedef void chunk_function(void *context, int64_t chunk);
 void parallel_for(int64_t count, chunk_function *function, void *context);
 int pool_threads(void);
 
+/* Memory of the calling thread's seat, for packed panels and the like: SCRATCH_BYTES each, aligned
+ * to a page, with undefined contents. A chunk may use the first until it returns. The thread that
+ * runs a step may use the second until the step ends, and share it with the step's chunks. */
+enum { SCRATCH_BYTES = 8 * MIB };
+void *chunk_scratch(void);
+void *step_scratch(void);
+
 /* ---- For the scheduler ---- */
 
 /* Workers call run_backlog while the backlog is above zero. False if no thread could start. */

@@ -14,17 +14,33 @@ enum engine {
     ENGINE_MEDIAN,
     ENGINE_HISTOGRAM,
     ENGINE_RANDOM,
+    ENGINE_GEMM,
+    ENGINE_ATTENTION,
+    ENGINE_ROTARY,
+    ENGINE_CONVOLUTION,
+    ENGINE_WINDOW,
+    ENGINE_RESAMPLE,
+    ENGINE_INDEX,
+    ENGINE_SORT,
+    ENGINE_SEQUENCE,
+    ENGINE_LOSS,
+    ENGINE_OPTIMIZER,
+    ENGINE_LINALG,
+    ENGINE_RECURRENT,
+    ENGINE_CHAIN,
     ENGINE_COUNT,
 };
 
-enum { MAX_STEP_OUTPUTS = 8, MAX_STEP_INPUTS = 10 };
+enum { MAX_STEP_OUTPUTS = 8, MAX_STEP_INPUTS = 16 };
 
 /* An absent operand is null. No output overlaps an input from another argument, unless in_place
- * allows the two to be the very same elements. */
+ * allows the two to be the very same elements. An operand that is updated is among both. */
 struct step {
     enum engine engine;
     int op; /* in the engine's own enum */
     bool in_place;
+    bool partial;  /* data or a mask decides which elements it reads or writes */
+    int64_t flops; /* where arithmetic, and not memory, sets its time */
     const view *out[MAX_STEP_OUTPUTS];
     const view *in[MAX_STEP_INPUTS];
     const void *attributes; /* the engine's own struct */
