@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from tests.harness.call import Call
+from tests.harness.call import Call, flattened
 from tests.harness.layouts import Layout, dense
 from tests.harness.library import BUILD, Library
 
@@ -106,8 +106,10 @@ class Bench:
         torch.manual_seed(0)
         work = row.setup(row.shape, row.dtype)
 
+        arguments = flattened(work.arguments)
+
         def layout(name: str, shape: tuple[int, ...]) -> Any:
-            return layout_of(work.arguments.get(name), shape)
+            return layout_of(arguments.get(name), shape)
 
         with Call(self.library, work.operator, work.arguments, layout) as call:
             their_side = functools.partial(time_python, work.theirs)

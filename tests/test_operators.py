@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from tests.harness.accuracy import assert_accurate, differs
-from tests.harness.call import Call, Out
+from tests.harness.call import Call, Out, flattened
 from tests.harness.dtypes import FLOATS, short_name
 from tests.harness.entries import load_entries
 from tests.harness.layouts import dense, random_layout
@@ -28,9 +28,14 @@ def is_tensor(value):
 
 
 def describe(arguments):
+    lists = {
+        n: it for n, it in arguments.items() if isinstance(it, list) and any(map(is_tensor, it))
+    }
+    members = flattened(lists)
     return ", ".join(
         f"{name}={short_name(it.dtype)}{list(it.shape)}" if is_tensor(it) else f"{name}={it!r:.60}"
-        for name, it in arguments.items()
+        for name, it in (arguments | members).items()
+        if name not in lists
     )
 
 
@@ -69,17 +74,20 @@ class Case:
 
     def check_overlap(self, library, rng):
         """An output on top of an input, or one element beside it, changes nothing."""
-        kinds = {it.name: it.kind for it in self.entry.parameters}
-        tensors = {
-            n: (tuple(it.shape), it.dtype) for n, it in self.arguments.items() if is_tensor(it)
-        }
+
+        def tensors_of(*kinds):
+            chosen = [it.name for it in self.entry.parameters if it.kind in kinds]
+            named = flattened({name: self.arguments[name] for name in chosen})
+            return {
+                name: (tuple(it.shape), it.dtype) for name, it in named.items() if is_tensor(it)
+            }
+
+        tensors, outputs = tensors_of("in", "tensors"), tensors_of("out", "outs")
         pairs = [
             (output, source)
             for output in self.expectations
             for source in tensors
-            if kinds[output] == "out"
-            and kinds[source] == "in"
-            and tensors[output] == tensors[source]
+            if outputs.get(output) == tensors[source]
         ]
         if not pairs:
             return

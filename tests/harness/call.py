@@ -16,6 +16,7 @@ PLAIN_TYPES = {
     "int": ctypes.c_int,
     "int8": ctypes.c_int8,
     "int64": ctypes.c_int64,
+    "uint64": ctypes.c_uint64,
     "float": ctypes.c_float,
     "double": ctypes.c_double,
 }
@@ -28,6 +29,20 @@ class Out:
 
     dtype: torch.dtype = None
     shape: tuple = None
+
+
+def members(name, value):
+    """An argument under its name, or the members of a list under theirs, such as `out[2]`."""
+    if isinstance(value, list | tuple):
+        return {f"{name}[{index}]": it for index, it in enumerate(value)}
+    return {name: value}
+
+
+def flattened(arguments):
+    """The arguments, with each list's members in its place."""
+    return {
+        key: it for name, value in arguments.items() for key, it in members(name, value).items()
+    }
 
 
 def array(c_type, values):
@@ -138,9 +153,10 @@ class Call(ExitStack):
             return collection("BoolArray", ctypes.c_bool, value)
         if parameter.kind == "scalars":
             return collection("ScalarList", ctypes.c_void_p, [self.scalar(it) for it in value])
-        if parameter.kind == "tensors":
-            members = [self.tensor(f"{parameter.name}[{i}]", it) for i, it in enumerate(value)]
-            return collection("TensorList", ctypes.c_void_p, members)
+        if parameter.is_tensor_list:
+            named = members(parameter.name, value).items()
+            handles = [None if it is None else self.tensor(name, it) for name, it in named]
+            return collection("TensorList", ctypes.c_void_p, handles)
         return "Tensor", self.tensor(parameter.name, value)
 
     def marshal(self, parameter, value):
@@ -192,8 +208,8 @@ class Call(ExitStack):
 
 
 def run(library, name, **arguments):
-    """Calls an operator on dense tensors, and returns its outputs by name."""
-    outputs = [it.name for it in OPERATORS[name].parameters if it.is_output]
+    """Calls an operator on dense tensors, and returns its outputs under `members`' names."""
+    outputs = {it.name: arguments[it.name] for it in OPERATORS[name].parameters if it.is_output}
     with Call(library, name, arguments) as call:
         call.run()
-        return call.read([it for it in outputs if arguments[it] is not None])
+        return call.read([key for key, it in flattened(outputs).items() if it is not None])

@@ -10,7 +10,7 @@ import torch
 from tests import operators
 
 from .accuracy import CLOSE
-from .call import Out
+from .call import Out, members
 from .dtypes import STANDARD, widened
 from .library import INVALID, OPERATORS
 
@@ -30,6 +30,7 @@ class Refusal:
 class Entry:
     name: str
     # Takes the operator's inputs in order; returns its outputs in order, None for one not written.
+    # An output that is a list of tensors is a list.
     reference: Callable
     # Takes a samples.Generator and a dtype; yields arguments by name. Outputs may be left out.
     samples: Callable
@@ -56,13 +57,15 @@ class Entry:
         results = self.reference(
             *(prepare(sample[it.name]) for it in self.parameters if it.is_input)
         )
-        results = results if isinstance(results, tuple | list) else (results,)
-        names = [it.name for it in self.parameters if it.is_output]
-        return dict(zip(names, results, strict=True))
+        outputs = [it for it in self.parameters if it.is_output]
+        is_lone_list = len(outputs) == 1 and outputs[0].is_tensor_list
+        if is_lone_list or not isinstance(results, tuple | list):
+            results = (results,)
+        return dict(zip((it.name for it in outputs), results, strict=True))
 
     def prepare(self, sample):
         """The complete arguments, and for each output its check, PyTorch's value and the truth."""
-        natives = self.evaluate(sample, lambda it: it.clone() if torch.is_tensor(it) else it)
+        natives = self.evaluate(sample, cloned)
         truths = self.evaluate(sample, widened)
         checks = (
             self.accuracy if isinstance(self.accuracy, tuple) else [self.accuracy] * len(natives)
@@ -74,15 +77,36 @@ class Entry:
             if given is None or native is None:
                 arguments[name] = sample.get(name)
                 continue
-            shape = tuple(native.shape) if given.shape is None else given.shape
-            dtype = given.dtype or native.dtype
-            if isinstance(given, Out):
-                arguments[name] = Out(dtype, shape)
-            truth = widened(truths[name].to(widened(dtype)) if dtype.is_complex else truths[name])
-            if dtype.is_floating_point and not truth.is_floating_point():
-                truth = truth.real.double() if truth.is_complex() else truth.double()
-            expectations[name] = check, native.to(dtype).reshape(shape), truth.reshape(shape)
+            if isinstance(native, list | tuple):
+                givens = given if isinstance(given, list) else [given] * len(native)
+                arguments[name] = []
+                for key, *it in zip(
+                    members(name, native), givens, native, truths[name], strict=True
+                ):
+                    argument, expectations[key] = expected_of(check, *it)
+                    arguments[name].append(argument)
+            else:
+                arguments[name], expectations[name] = expected_of(
+                    check, given, native, truths[name]
+                )
         return arguments, expectations
+
+
+def cloned(value):
+    if isinstance(value, list):
+        return [cloned(item) for item in value]
+    return value.clone() if torch.is_tensor(value) else value
+
+
+def expected_of(check, given, native, truth):
+    """One output tensor as an argument, and what is expected of it."""
+    shape = tuple(native.shape) if given.shape is None else given.shape
+    dtype = given.dtype or native.dtype
+    truth = widened(truth.to(widened(dtype)) if dtype.is_complex else truth)
+    if dtype.is_floating_point and not truth.is_floating_point():
+        truth = truth.real.double() if truth.is_complex() else truth.double()
+    argument = Out(dtype, shape) if isinstance(given, Out) else given
+    return argument, (check, native.to(dtype).reshape(shape), truth.reshape(shape))
 
 
 def entry(name, reference, samples, dtypes, **options):

@@ -24,6 +24,8 @@ KINDS = {
     "out": Kind("aclTensor *", "import_tensor", "const view *", "ROLE_OUT"),
     "inout": Kind("aclTensor *", "import_tensor", "const view *", BOTH),
     "tensors": Kind("const aclTensorList *", "import_tensors", "const view_list *"),
+    "outs": Kind("aclTensorList *", "import_tensors", "const view_list *", "ROLE_OUT"),
+    "inouts": Kind("aclTensorList *", "import_tensors", "const view_list *", BOTH),
     "scalar": Kind("const aclScalar *", "import_scalar", "const view *"),
     "scalars": Kind("const aclScalarList *", "import_scalars", "const view_list *"),
     "ints": Kind("const aclIntArray *", "import_ints", "const int_list *"),
@@ -34,6 +36,7 @@ KINDS = {
     "int": Kind("int "),
     "int8": Kind("int8_t "),
     "int64": Kind("int64_t "),
+    "uint64": Kind("uint64_t "),
     "float": Kind("float "),
     "double": Kind("double "),
 }
@@ -52,10 +55,15 @@ class Parameter:
     kind: str
     name: str
     optional: bool
+    declared_const: bool = False
 
     @property
     def declaration(self) -> str:
-        return KINDS[self.kind].c_type + self.name
+        return "const " * self.declared_const + KINDS[self.kind].c_type + self.name
+
+    @property
+    def is_tensor_list(self) -> bool:
+        return KINDS[self.kind].importer == "import_tensors"
 
     @property
     def is_input(self) -> bool:
@@ -125,10 +133,14 @@ def logical_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def parse_parameter(text: str) -> Parameter:
-    kind, _, name = text.strip().partition(" ")
+    declared_const = text.strip().startswith("const ")
+    kind, _, name = text.strip().removeprefix("const ").partition(" ")
     if kind not in KINDS or not re.fullmatch(r"\w+\??", name):
         raise TableError(f"'{text.strip()}' must be one of {', '.join(KINDS)}, and a name")
-    return Parameter(kind, name.rstrip("?"), name.endswith("?"))
+    parameter = Parameter(kind, name.rstrip("?"), name.endswith("?"), declared_const)
+    if declared_const and not parameter.is_output:
+        raise TableError(f"'{text.strip()}': only an output can be marked const")
+    return parameter
 
 
 def add_notes(notes: dict[str, Note], line: str) -> None:
