@@ -98,7 +98,7 @@ def test_any_two_libraries_share_one_state(installation, tmp_path):
 def test_exactly_the_declared_functions_are_exported(installation):
     text = "".join(path.read_text() for path in installation.glob("include/**/*.h"))
     code = re.sub(r"/\*.*?\*/|^#(?:[^\n\\]|\\.)*", "", text, flags=re.DOTALL | re.MULTILINE)
-    declared = set(re.findall(r"\b(acl\w+)\(", code))
+    declared = set(re.findall(r"\b((?:acl|rt|Msprof)\w+)\(", code))
     assert {"aclInit", "aclCreateTensor", *OPERATORS} <= declared
 
     filtered = [exported(installation / "lib64" / name) for name in TOOLKIT_NAMES]

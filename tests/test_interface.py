@@ -10,4 +10,4 @@ def test_every_runtime_function_has_a_test():
     declared = {name for functions in library_functions([]).values() for name in functions}
     sources = "".join(path.read_text() for path in (ROOT / "tests/runtime").glob("*.c"))
     assert "aclInit" in declared
-    assert declared - set(re.findall(r"\bacl\w+", sources)) == set()
+    assert declared - set(re.findall(r"\w+", sources)) == set()

@@ -17,8 +17,8 @@ LIBRARY_HEADERS = {
     "hccl": None,
     "hcomm": None,
 }
-PROTOTYPE = re.compile(r"^(?!typedef)((?:const )?\w+ \**)(acl\w+)\(", re.MULTILINE)
-CANNOT_FAIL = {"void ", "const char *", "size_t ", "float ", "aclFloat16 "}
+PROTOTYPE = re.compile(r"^(?!typedef)((?:const )?\w+ \**)((?:acl|rt|Msprof)\w+)\(", re.MULTILINE)
+CANNOT_FAIL = {"void ", "const char *", "size_t ", "uint64_t ", "float ", "aclFloat16 "}
 
 
 def library_functions(operators: list[Operator]) -> dict[str, dict[str, str]]:
