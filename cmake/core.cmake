@@ -22,7 +22,8 @@ file(GLOB entry_sources ${GENERATED}/entries/*.c)
 add_library(operators OBJECT ${operator_sources} ${entry_sources})
 target_link_libraries(operators PRIVATE internal)
 
-file(GLOB core_sources CONFIGURE_DEPENDS src/runtime/*.c src/plan/*.c src/kernels/dispatch.c)
+file(GLOB core_sources CONFIGURE_DEPENDS src/runtime/*.c src/plan/*.c src/kernels/dispatch.c
+     src/graph/*.c src/graph/*/*.c)
 add_library(foothill SHARED ${core_sources})
 target_link_libraries(foothill PRIVATE base operators)
 target_include_directories(foothill PRIVATE ${JANSSON_INCLUDE_DIR})

@@ -10,7 +10,7 @@ LIBRARY_HEADERS = {
     "ascendcl": "acl/*.h",
     "nnopbase": "aclnn/*.h",
     "opapi": None,
-    "acl_op_compiler": None,
+    "acl_op_compiler": "acl/acl_op_compiler.h",
     "acl_tdt_channel": None,
     "ge_runner": None,
     "graph": None,
@@ -19,6 +19,7 @@ LIBRARY_HEADERS = {
 }
 PROTOTYPE = re.compile(r"^(?!typedef)((?:const )?\w+ \**)((?:acl|rt|Msprof)\w+)\(", re.MULTILINE)
 CANNOT_FAIL = {"void ", "const char *", "size_t ", "uint64_t ", "float ", "aclFloat16 "}
+CANNOT_FAIL |= {"void *", "aclDataType ", "aclFormat "}
 
 
 def library_functions(operators: list[Operator]) -> dict[str, dict[str, str]]:
@@ -28,6 +29,8 @@ def library_functions(operators: list[Operator]) -> dict[str, dict[str, str]]:
         for header in sorted((ROOT / "include").glob(pattern)) if pattern else []:
             found = PROTOTYPE.findall(header.read_text(encoding="utf-8"))
             libraries[library] |= {name: returns for returns, name in found}
+    for name in libraries["acl_op_compiler"]:
+        del libraries["ascendcl"][name]
     for operator in operators:
         for name in f"{operator.name}GetWorkspaceSize", operator.name:
             libraries["opapi"][name] = "aclnnStatus "

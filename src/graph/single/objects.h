@@ -1,0 +1,36 @@
+/* What the handles of acl_op.h stand for. */
+#pragma once
+
+#include "acl/acl_op.h"
+#include "base/handle.h"
+
+/* Descriptions hold more dimensions than operators take, so that the refusal names an operator. */
+enum { MAX_DESCRIBED_RANK = 32 };
+
+struct dims {
+    int rank;
+    int64_t extents[MAX_DESCRIBED_RANK];
+};
+
+struct description {
+    aclDataType type;
+    aclFormat format;
+    aclFormat origin_format;
+    struct dims shape;
+    struct dims origin_shape;
+    aclMemType placement;
+    size_t range_count;
+    int64_t ranges[MAX_DESCRIBED_RANK][2];
+    char *name;
+    char *constant; /* null unless the value was given */
+    size_t constant_bytes;
+};
+
+struct data_buffer {
+    void *address;
+    size_t bytes;
+};
+
+/* api_enter, and then the object behind an argument. */
+aclError object_enter(const char *function, const char *argument, enum handle_kind kind,
+                      const void *handle, void **object);
