@@ -3,8 +3,9 @@
 #include <stdalign.h>
 
 #include "kernels/convert.h"
+#include "kernels/transpose.h"
 
-enum { QUAD = 16, SHORT_ROW_BYTES = 64 };
+enum { SHORT_ROW_BYTES = 64 };
 
 /* A copy without conversion, in locals that no store can alias. */
 struct copy {
@@ -125,25 +126,6 @@ INLINE void fill_rows(struct copy c, int size, bool stream)
 }
 
 /* ---- Transposition ---- */
-
-/* QUAD / size rows of one vector each: a square of elements in every 16 bytes. */
-INLINE void transpose_block(vi8 *rows, const char *from, int64_t from_column, int size)
-{
-    int count = QUAD / size;
-    UNROLL
-    for (int i = 0; i < count; i++)
-        rows[i] = vload_quads(from + i * from_column, count * from_column);
-    UNROLL
-    for (int round = 1; round < count; round *= 2) {
-        vi8 zipped[QUAD];
-        UNROLL
-        for (int i = 0; i < count; i++)
-            zipped[i] = vzip(size, i % 2, rows[i / 2], rows[i / 2 + count / 2]);
-        UNROLL
-        for (int i = 0; i < count; i++)
-            rows[i] = zipped[i];
-    }
-}
 
 INLINE void transpose(struct copy c, int size)
 {
