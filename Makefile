@@ -3,6 +3,7 @@ BUILD ?= build
 PREFIX ?= /usr/local/foothill
 PYTHON := .venv/bin/python
 JOBS ?= 2
+CLIENTS ?= clients
 PYTEST := $(PYTHON) -m pytest -q -n $(JOBS) --dist worksteal
 ASAN_ISAS = generic$(if $(shell grep -m1 -w avx2 /proc/cpuinfo),;avx2)
 
@@ -10,8 +11,8 @@ C_FILES = $(wildcard $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '
 
 export FOOTHILL_BUILD := $(BUILD)
 
-.PHONY: build run install test test-full bench lint format docs clean
-.PHONY: test-setup test-asan test-neon test-avx512
+.PHONY: build run install test test-full clients bench lint format docs clean
+.PHONY: test-setup test-clients test-asan test-neon test-avx512
 
 $(BUILD)/build.ninja:
 	@scripts/setup.sh build
@@ -57,6 +58,13 @@ test: test-setup
 	@cmake --build $(BUILD) --target all runtime_tests
 	ctest --test-dir $(BUILD) -j $(JOBS) --progress --output-on-failure $(CTEST_FLAGS)
 	$(PYTEST)
+
+# Real clients keep their downloads and builds in $FOOTHILL_CACHE, or ~/.cache/foothill.
+test-clients: test-setup build
+	$(PYTHON) -m pytest -q $(CLIENTS)
+
+clients:
+	FOOTHILL_TEST_FULL=1 $(MAKE) test-clients
 
 test-full:
 	FOOTHILL_TEST_FULL=1 $(MAKE) test CTEST_FLAGS='-C full'

@@ -1,0 +1,1 @@
+"""Suites that run real clients, unmodified, against an installation."""
