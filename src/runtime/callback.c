@@ -118,9 +118,18 @@ static void destroy_callback(struct task *task)
     free(task);
 }
 
+static aclError push_callback(struct stream *stream, struct call call, bool blocks);
+
+static aclError repeat_callback(const struct task *task, struct stream *stream)
+{
+    const struct callback_task *self = (const struct callback_task *)task;
+    return push_callback(stream, *self->call, self->blocks);
+}
+
 static aclError push_callback(struct stream *stream, struct call call, bool blocks)
 {
-    static const struct task_type type = {.steer = steer_callback, .destroy = destroy_callback};
+    static const struct task_type type = {
+        .steer = steer_callback, .destroy = destroy_callback, .repeat = repeat_callback};
     if (!call.function)
         return fail_null("function");
 
@@ -133,8 +142,7 @@ static aclError push_callback(struct stream *stream, struct call call, bool bloc
     }
     *copy = call;
     *task = (struct callback_task){.task.type = &type, .call = copy, .blocks = blocks};
-    stream_push(stream, &task->task);
-    return ACL_SUCCESS;
+    return stream_steer(stream, &task->task);
 }
 
 aclError aclrtLaunchHostFunc(aclrtStream stream, aclrtHostFunc function, void *userData)

@@ -5,6 +5,7 @@
 #include "acl/acl_rt.h"
 #include "runtime/allocation.h"
 #include "runtime/api.h"
+#include "runtime/capture.h"
 #include "runtime/pages.h"
 #include "runtime/pool.h"
 #include "runtime/stream.h"
@@ -141,7 +142,8 @@ static struct transfer_task *new_task(const struct transfer *t, size_t staged_by
     static const struct task_type type = {.compute = compute_task, .destroy = destroy_task};
     struct transfer_task *task = malloc(sizeof *task + staged_bytes);
     if (task) {
-        task->task.type = &type;
+        task->task = (struct task){
+            &type, .held_kib = (uint32_t)min_i64((int64_t)staged_bytes / KIB, INT32_MAX)};
         task->transfer = *t;
     }
     return task;
@@ -179,14 +181,15 @@ static aclError run(aclError bind_status, struct transfer *t, const aclrtStream 
 {
     if (!bind_status && stream)
         return enqueue(t, *stream);
-    if (!bind_status) {
+    aclError status = bind_status ? bind_status : capture_allow_blocking_call();
+    if (!status) {
         run_now(t);
         scheduler_lock();
         scheduler_poll();
         scheduler_unlock();
     }
     release_blocks(t);
-    return bind_status;
+    return status;
 }
 
 static aclError copy(struct transfer t, aclrtMemcpyKind kind, const aclrtStream *stream)

@@ -5,6 +5,7 @@
 #include "base/handle.h"
 #include "base/sync.h"
 #include "runtime/api.h"
+#include "runtime/capture.h"
 #include "runtime/device.h"
 #include "runtime/stream.h"
 
@@ -16,6 +17,7 @@ struct event {
     struct point record; /* the latest; no stream if there is none */
     int64_t time;        /* at which that record was reached */
     int waits_queued;
+    struct capture_mark mark; /* if the latest record was captured */
 };
 
 struct event_task {
@@ -80,9 +82,19 @@ static void destroy_task(struct task *task)
     free(self);
 }
 
-static const struct task_type record_type = {.steer = steer_record, .destroy = destroy_task};
-static const struct task_type reset_type = {.steer = steer_reset, .destroy = destroy_task};
-static const struct task_type wait_type = {.steer = steer_wait, .destroy = destroy_task};
+static aclError push_task(const struct task_type *type, struct event *event, struct stream *stream);
+
+static aclError repeat_task(const struct task *task, struct stream *stream)
+{
+    return push_task(task->type, ((const struct event_task *)task)->event, stream);
+}
+
+static const struct task_type record_type = {
+    .steer = steer_record, .destroy = destroy_task, .repeat = repeat_task};
+static const struct task_type reset_type = {
+    .steer = steer_reset, .destroy = destroy_task, .repeat = repeat_task};
+static const struct task_type wait_type = {
+    .steer = steer_wait, .destroy = destroy_task, .repeat = repeat_task};
 
 static aclError push_task(const struct task_type *type, struct event *event, struct stream *stream)
 {
@@ -92,17 +104,39 @@ static aclError push_task(const struct task_type *type, struct event *event, str
     task->task.type = type;
     task->event = event;
     event->references++;
+    if (stream->recorder)
+        return stream_steer(stream, &task->task);
+
     if (type == &wait_type) {
         event->waits_queued++;
         if (!event->external)
             point_assign(&task->awaited, event->record);
     }
-
     stream_push(stream, &task->task);
-    if (type == &record_type)
-        point_assign(&event->record, stream_end(stream));
-    if (type == &reset_type)
+    if (type != &wait_type) {
+        point_assign(&event->record, type == &record_type ? stream_end(stream) : (struct point){0});
+        event->mark = (struct capture_mark){0};
+    }
+    return ACL_SUCCESS;
+}
+
+/* In a capture an ordinary event is no task, but only says how the streams' work is ordered. */
+static aclError push_or_capture(const struct task_type *type, struct event *event,
+                                struct stream *stream)
+{
+    if (type == &wait_type && capture_mark_is_live(event->mark))
+        return capture_wait_for_mark(stream, event->mark);
+    if (!stream->recorder || event->external)
+        return push_task(type, event, stream);
+
+    if (type == &record_type) {
         point_assign(&event->record, (struct point){0});
+        return capture_set_mark(stream, &event->mark);
+    }
+    if (type == &wait_type && event->record.stream)
+        return fail(ACL_ERROR_RT_CAPTURE_DEPENDENCY,
+                    "stream is being captured, but event was recorded outside the capture; "
+                    "create it with ACL_EVENT_EXTERNAL to make each replay wait");
     return ACL_SUCCESS;
 }
 
@@ -128,6 +162,16 @@ static aclError event_enter(const char *function, aclrtEvent handle, struct even
     if (status)
         scheduler_unlock();
     return status;
+}
+
+/* The same for calls that ask how far the event has come. */
+static aclError event_enter_to_ask(const char *function, aclrtEvent handle, struct event **event)
+{
+    aclError status = event_enter(function, handle, event);
+    if (status || !capture_mark_is_live((*event)->mark))
+        return status;
+    scheduler_unlock();
+    return fail(ACL_ERROR_RT_EVENT_CAPTURED, "event was recorded in a capture that has not ended");
 }
 
 static aclError create(const char *function, aclrtEvent *handle, uint32_t flags)
@@ -189,7 +233,7 @@ static aclError queue(const char *function, const struct task_type *type, aclrtE
     struct event *event;
     status = find("event", event_handle, &event);
     if (!status)
-        status = push_task(type, event, stream);
+        status = push_or_capture(type, event, stream);
     scheduler_unlock();
     return status;
 }
@@ -212,7 +256,7 @@ aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event)
 aclError aclrtSynchronizeEvent(aclrtEvent event)
 {
     struct event *found;
-    aclError status = event_enter(__func__, event, &found);
+    aclError status = event_enter_to_ask(__func__, event, &found);
     if (status)
         return status;
 
@@ -245,7 +289,7 @@ static aclError query(const char *function, aclrtEvent handle, const void *resul
                       struct event_state *state)
 {
     struct event *event;
-    aclError status = event_enter(function, handle, &event);
+    aclError status = event_enter_to_ask(function, handle, &event);
     if (status)
         return status;
     *state = state_of(event);

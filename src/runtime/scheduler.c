@@ -53,6 +53,7 @@ static void append(struct stream *stream, struct task *task)
     task->stream = stream;
     task->ticket = stream->newest = ++last_ticket;
     task->next = NULL;
+    stream->queued_kib += 1 + (int64_t)task->held_kib;
     if (stream->head)
         stream->tail->next = task;
     else
@@ -66,6 +67,7 @@ static struct task *pop(struct stream *stream)
 {
     struct task *task = stream->head;
     stream->head = task->next;
+    stream->queued_kib -= 1 + (int64_t)task->held_kib;
     return task;
 }
 
@@ -287,6 +289,21 @@ enum wait_result point_wait(struct point point, int64_t deadline)
     bool reached = point_reached(point);
     stream_release(point.stream);
     return reached ? WAIT_REACHED : WAIT_TIMED_OUT;
+}
+
+void stream_throttle(struct stream *stream)
+{
+    enum { LIMIT_KIB = 64 * KIB, PAUSE_NANOSECONDS = 20 * MICROSECOND };
+    stream_retain(stream);
+    while (stream->queued_kib > LIMIT_KIB) {
+        /* A parked stream may be waiting for this very caller, which therefore only pauses. */
+        bool parked = stream->state != STREAM_READY && stream->state != STREAM_RUNNING;
+        point_wait((struct point){stream, stream->oldest},
+                   parked ? now() + PAUSE_NANOSECONDS : NO_DEADLINE);
+        if (parked)
+            break;
+    }
+    stream_release(stream);
 }
 
 static struct stream *first_unfinished(int device, uint64_t ticket)

@@ -12,6 +12,7 @@
 
 struct task;
 struct stream;
+struct recorder;
 
 enum task_progress {
     TASK_DONE,
@@ -24,6 +25,8 @@ struct task_type {
     void (*compute)(struct task *task, struct fault *fault);
     enum task_progress (*steer)(struct task *task);
     void (*destroy)(struct task *task);
+    /* Queues a steering task's like, for a replay. A computing task is simply run again. */
+    aclError (*repeat)(const struct task *task, struct stream *stream);
 };
 
 struct task {
@@ -31,6 +34,7 @@ struct task {
     struct stream *stream;
     uint64_t ticket;
     struct task *next;
+    uint32_t held_kib; /* of host memory, beyond a few hundred bytes */
 };
 
 enum stream_state { STREAM_IDLE, STREAM_READY, STREAM_RUNNING, STREAM_BLOCKED, STREAM_HANDED_OFF };
@@ -50,12 +54,15 @@ struct stream {
     struct fault fault;
     /* While blocked on another stream's progress: that stream. */
     struct stream *blocker;
+    /* While it is captured: what takes its tasks. */
+    struct recorder *recorder;
 
     /* The scheduler's own. */
     enum stream_state state;
     int references;
     struct task *head;
     struct task *tail;
+    int64_t queued_kib; /* counting each task as at least 1 */
     uint64_t newest;
     _Atomic uint64_t oldest; /* the first unfinished ticket, or UINT64_MAX */
     TAILQ_ENTRY(stream) in_state;
@@ -92,6 +99,8 @@ void scheduler_poll(void);
 enum wait_result { WAIT_REACHED, WAIT_TIMED_OUT, WAIT_DEADLOCK };
 enum wait_result point_wait(struct point point, int64_t deadline);
 enum wait_result device_wait(int device, int64_t deadline);
+/* Holds up a caller that is far ahead of the stream, so that the queue cannot eat all memory. */
+void stream_throttle(struct stream *stream);
 /* A stream of the device that holds a fault, or null. */
 struct stream *device_faulty_stream(int device);
 

@@ -4,6 +4,7 @@
 #include "base/handle.h"
 #include "base/sync.h"
 #include "runtime/api.h"
+#include "runtime/capture.h"
 #include "runtime/device.h"
 
 enum { MAX_STREAMS = 1984 }; /* of one device: about where hardware stops */
@@ -47,10 +48,35 @@ aclError stream_submit(aclrtStream handle, struct task *task, bool tiny)
         task->type->destroy(task);
         return status;
     }
-    if (!tiny || !stream_push_and_run(stream, task))
+    if (stream->recorder) {
+        status = capture_task(stream, task);
+    } else if (!tiny || !stream_push_and_run(stream, task)) {
         stream_push(stream, task);
+        stream_throttle(stream);
+    }
     scheduler_unlock();
-    return ACL_SUCCESS;
+    if (status)
+        task->type->destroy(task);
+    return status;
+}
+
+aclError stream_steer(struct stream *stream, struct task *task)
+{
+    if (!stream->recorder) {
+        stream_push(stream, task);
+        return ACL_SUCCESS;
+    }
+    aclError status = capture_task(stream, task);
+    if (status)
+        task->type->destroy(task);
+    return status;
+}
+
+aclError stream_expect_running(const struct stream *stream)
+{
+    if (!stream->recorder)
+        return ACL_SUCCESS;
+    return fail(ACL_ERROR_RT_STREAM_CAPTURED, "stream is being captured; end the capture first");
 }
 
 bool stream_try_run(aclrtStream handle, struct task *task)
@@ -58,7 +84,7 @@ bool stream_try_run(aclrtStream handle, struct task *task)
     struct stream *stream;
     if (find_and_lock(handle, &stream))
         return false;
-    bool ran = stream_push_and_run(stream, task);
+    bool ran = !stream->recorder && stream_push_and_run(stream, task);
     scheduler_unlock();
     return ran;
 }
@@ -134,11 +160,12 @@ static aclError destroy(const char *function, aclrtStream handle, bool wait)
     if (status)
         return status;
 
-    if (stream->device != device) {
+    status = stream_expect_running(stream);
+    if (stream->device != device)
         status =
             fail(ACL_ERROR_RT_STREAM_CONTEXT,
                  "stream belongs to device %d, but device %d is current", stream->device, device);
-    } else {
+    if (!status) {
         handle_close(HANDLE_STREAM, handle);
         devices[device].stream_count--;
         if (wait)
@@ -161,7 +188,9 @@ static aclError synchronize(const char *function, aclrtStream handle, int32_t ti
         return status;
 
     stream_retain(stream);
-    status = wait_status(point_wait(stream_end(stream), deadline_in(timeout)));
+    status = stream_expect_running(stream);
+    if (!status)
+        status = wait_status(point_wait(stream_end(stream), deadline_in(timeout)));
     if (!status)
         status = stream_report_fault(stream);
     stream_release(stream);
@@ -183,10 +212,10 @@ aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus *status)
     if (error)
         return error;
     bool complete = point_reached(stream_end(found));
+    error = status ? stream_expect_running(found) : fail_null("status");
     scheduler_unlock();
-
-    if (!status)
-        return fail_null("status");
+    if (error)
+        return error;
     *status = complete ? ACL_STREAM_STATUS_COMPLETE : ACL_STREAM_STATUS_NOT_READY;
     return ACL_SUCCESS;
 }

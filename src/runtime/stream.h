@@ -14,5 +14,9 @@ bool stream_try_run(aclrtStream handle, struct task *task);
 aclError stream_check(aclrtStream handle);
 
 /* With the lock held. */
+/* Pushes or captures a steering task, and owns it from now on, also on failure. */
+aclError stream_steer(struct stream *stream, struct task *task);
+/* Fails for a stream that is being captured. */
+aclError stream_expect_running(const struct stream *stream);
 aclError stream_report_fault(struct stream *stream);
 aclError wait_status(enum wait_result result);

@@ -43,6 +43,17 @@ static void destroy_task(struct task *task)
     free(task);
 }
 
+static aclError repeat_task(const struct task *task, struct stream *stream)
+{
+    struct value_task *copy = malloc(sizeof *copy);
+    if (!copy)
+        return fail_host_memory();
+    *copy = *(const struct value_task *)task;
+    copy->block->references++;
+    stream_push(stream, &copy->task);
+    return ACL_SUCCESS;
+}
+
 static aclError submit(const struct task_type *type, void *address, uint64_t value, uint32_t mode,
                        aclrtStream stream)
 {
@@ -63,7 +74,8 @@ static aclError submit(const struct task_type *type, void *address, uint64_t val
 
 aclError aclrtValueWrite(void *devPtr, uint64_t value, uint32_t flags, aclrtStream stream)
 {
-    static const struct task_type type = {.steer = steer_write, .destroy = destroy_task};
+    static const struct task_type type = {
+        .steer = steer_write, .destroy = destroy_task, .repeat = repeat_task};
     (void)flags;
     aclError status = api_enter(__func__);
     return status ? status : submit(&type, devPtr, value, 0, stream);
@@ -71,7 +83,8 @@ aclError aclrtValueWrite(void *devPtr, uint64_t value, uint32_t flags, aclrtStre
 
 aclError aclrtValueWait(void *devPtr, uint64_t value, uint32_t mode, aclrtStream stream)
 {
-    static const struct task_type type = {.steer = steer_wait, .destroy = destroy_task};
+    static const struct task_type type = {
+        .steer = steer_wait, .destroy = destroy_task, .repeat = repeat_task};
     aclError status = api_enter(__func__);
     if (!status && mode > ACL_STREAM_WAIT_VALUE_NOR)
         status = fail(ACL_ERROR_INVALID_PARAM, "mode is %u, but must be 0 to 3", mode);

@@ -261,6 +261,43 @@ static void value_waits_end_when_their_condition_holds(void)
     assert_fails(aclrtValueWrite(device_bytes(4, 0), 0, 0, waiter), 107000, "a block of 4 bytes");
 }
 
+static void producer_stays_near_its_stream(void)
+{
+    enum { SIZE = 8 * MIB, ROUNDS = 16, MOST_AHEAD = 9, FILLS = 8 };
+    aclrtStream stream = start_device();
+    char *block = device_bytes(SIZE, 0);
+    char *pageable = calloc(SIZE, 1);
+    aclrtEvent rounds[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < FILLS; i++)
+            assert_ok(aclrtMemsetAsync(block, SIZE, i, SIZE, stream));
+        assert_ok(aclrtMemcpyAsync(block, SIZE, pageable, SIZE, ACL_MEMCPY_DEFAULT, stream));
+        rounds[round] = new_event();
+        assert_ok(aclrtRecordEvent(rounds[round], stream));
+
+        aclrtEventStatus status = ACL_EVENT_STATUS_COMPLETE;
+        if (round >= MOST_AHEAD)
+            assert_ok(aclrtQueryEvent(rounds[round - MOST_AHEAD], &status));
+        assert_int_equal(status, ACL_EVENT_STATUS_COMPLETE);
+    }
+    free(pageable);
+}
+
+static void parked_stream_takes_work_past_the_limit(void)
+{
+    enum { SIZE = 8 * MIB, COPIES = 10 };
+    aclrtStream stream = start_device();
+    char *block = device_bytes(SIZE, 1);
+    char *pageable = calloc(SIZE, 1);
+    aclrtEvent gate = close_gate(stream);
+    for (int i = 0; i < COPIES; i++)
+        assert_ok(aclrtMemcpyAsync(block, SIZE, pageable, SIZE, ACL_MEMCPY_DEFAULT, stream));
+    open_gate(gate);
+    assert_ok(aclrtSynchronizeStream(stream));
+    assert_device_filled(block, 0, SIZE);
+    free(pageable);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -273,6 +310,8 @@ int main(void)
         TEST(destroyed_streams_finish_their_work),
         TEST(attributes_are_checked_and_remembered),
         TEST(value_waits_end_when_their_condition_holds),
+        TEST(producer_stays_near_its_stream),
+        TEST(parked_stream_takes_work_past_the_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
