@@ -1,0 +1,1 @@
+"""The torch-npu wheel, run on Foothill with no patch."""
