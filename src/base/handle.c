@@ -89,7 +89,19 @@ void *handle_close(enum handle_kind kind, const void *handle)
 
 void handle_replace(const void *handle, void *object)
 {
+    lock(&mutex);
     atomic_store_explicit(&slot_at(index_of(handle))->object, object, memory_order_release);
+    unlock(&mutex);
+}
+
+void handle_visit(enum handle_kind kind, const void *handle,
+                  void (*visit)(void *object, const void *context), const void *context)
+{
+    lock(&mutex);
+    void *object = handle_get(kind, handle);
+    if (object)
+        visit(object, context);
+    unlock(&mutex);
 }
 
 const char *handle_problem(enum handle_kind kind, const void *handle)

@@ -36,6 +36,9 @@ void *handle_get(enum handle_kind kind, const void *handle);
 void *handle_close(enum handle_kind kind, const void *handle);
 /* Swaps the object behind an open handle. */
 void handle_replace(const void *handle, void *object);
+/* Calls a short function on the object if the handle is open, and keeps it open meanwhile. */
+void handle_visit(enum handle_kind kind, const void *handle,
+                  void (*visit)(void *object, const void *context), const void *context);
 
 /* Why handle_get gave null, to follow the argument's name: "was already destroyed". */
 const char *handle_problem(enum handle_kind kind, const void *handle);

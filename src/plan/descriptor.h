@@ -10,6 +10,7 @@ struct tensor {
     const char *problem;
     view view;
     void *data;
+    uint64_t edition; /* how often aclInitTensor has changed it */
 
     /* As the program gave them. */
     aclDataType type;

@@ -3,6 +3,7 @@
 
 #include "plan/descriptor.h"
 #include "plan/plan_internal.h"
+#include "plan/true_shape.h"
 #include "runtime/api.h"
 
 static aclnnStatus executor_enter(const char *function, const aclOpExecutor *executor,
@@ -78,7 +79,8 @@ static aclnnStatus readdress(struct plan *p, struct buffer *buffer, size_t index
         if (p->buffers[i].descriptor == handle)
             return fail(ACLNN_ERR_PARAM_INVALID, "index %zu of %s is %s, but tensor is its %s",
                         index, p->info->name, buffer->view->name, p->buffers[i].view->name);
-    if (tensor->problem || !same_layout(buffer->view, &tensor->view))
+    bool cut_by_a_run = buffer->descriptor == handle && has_true_shape(p, buffer->view->buffer);
+    if (tensor->problem || !(cut_by_a_run || same_layout(buffer->view, &tensor->view)))
         return fail(ACLNN_ERR_PARAM_INVALID,
                     "tensor differs in dtype, shape, strides or offset from %s of %s",
                     buffer->view->name, p->info->name);

@@ -6,6 +6,7 @@
 #include "plan/hazards.h"
 #include "plan/overlap.h"
 #include "plan/plan_internal.h"
+#include "plan/true_shape.h"
 #include "runtime/allocation.h"
 #include "runtime/api.h"
 #include "runtime/stream.h"
@@ -52,6 +53,8 @@ static void compute_launch(struct task *task, struct fault *fault)
     if (fault->status) {
         struct fault cause = *fault;
         fault_set(fault, cause.status, "%s: %s", launch->plan->info->name, cause.text);
+    } else if (launch->plan->true_shapes) {
+        report_true_shapes(launch->plan, launch->workspace.address);
     }
 }
 

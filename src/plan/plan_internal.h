@@ -44,6 +44,7 @@ struct plan {
     struct step_node **steps_end;
     int64_t elements; /* of all steps' operands: a measure of the work */
     int64_t workspace_size;
+    const struct true_shape *true_shapes; /* of outputs whose shape depends on data */
 
     bool repeatable;
     bool readdressed;

@@ -98,6 +98,7 @@ static aclnnStatus new_tensor(struct tensor **made, const int64_t *shape, uint64
         return fail_host_memory();
 
     t->data = data;
+    t->edition = 0;
     t->type = type;
     t->format = format;
     t->offset = offset;
@@ -145,6 +146,7 @@ aclnnStatus aclInitTensor(aclTensor *tensor, const int64_t *viewDims, uint64_t v
                         storageDimsNum, tensorData);
     if (!t)
         return status;
+    t->edition = old->edition + 1;
     handle_replace(tensor, t);
     free(old);
     return ACLNN_SUCCESS;
