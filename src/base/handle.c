@@ -115,9 +115,3 @@ const char *handle_problem(enum handle_kind kind, const void *handle)
         return "is a handle of another kind";
     return "is not a handle that this library made";
 }
-
-aclError fail_handle(aclError status, const char *argument, enum handle_kind kind,
-                     const void *handle)
-{
-    return fail(status, "%s %s", argument, handle_problem(kind, handle));
-}

@@ -42,6 +42,11 @@ void handle_visit(enum handle_kind kind, const void *handle,
 
 /* Why handle_get gave null, to follow the argument's name: "was already destroyed". */
 const char *handle_problem(enum handle_kind kind, const void *handle);
-/* Fails with that reason. */
-aclError fail_handle(aclError status, const char *argument, enum handle_kind kind,
-                     const void *handle);
+
+/* Fails with that reason. Inline, so that analysers see that it is no success. */
+static inline aclError fail_handle(aclError status, const char *argument, enum handle_kind kind,
+                                   const void *handle)
+{
+    fail(status, "%s %s", argument, handle_problem(kind, handle));
+    return status;
+}

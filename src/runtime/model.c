@@ -1,6 +1,7 @@
 /* Captured models: their life, and their replay. */
 #include "runtime/model.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/handle.h"
@@ -176,7 +177,9 @@ static aclError push_node(const struct node *node, struct stream *lane, struct p
     case NODE_SEGMENT: return push_segment(lane, node->segment);
     case NODE_STEERING: return node->steering->type->repeat(node->steering, lane);
     case NODE_MARK: marks[node->mark] = stream_end(lane); return ACL_SUCCESS;
-    case NODE_WAIT: return push_wait(lane, marks[node->mark], false);
+    case NODE_WAIT:
+        assert(marks[node->mark].stream);
+        return push_wait(lane, marks[node->mark], false);
     }
     return ACL_SUCCESS;
 }

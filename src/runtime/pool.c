@@ -17,19 +17,22 @@ enum { CALLER_SEAT = 0 };
 enum { GRACE_NANOSECONDS = 30 * MICROSECOND };
 enum { JOB_OPEN = 1, JOB_HELPER = 2 };
 
-/* A seat starts on its own range, so that repeated loops find their data in the same cache. */
+/* A seat starts on its own range, so that repeated loops find their data in the same cache. Its
+ * counter only grows, and each loop counts from a new base: resetting it would take its cache line
+ * away from the seat. Handing a line to another core can take a quarter of a microsecond. */
 struct range {
-    alignas(CACHE_LINE) _Atomic int64_t next;
-    int64_t begin;
-    int64_t end;
+    alignas(CACHE_LINE) _Atomic int64_t claims;
 };
 
 struct seat {
+    /* All that a helper needs, in the line that it watches. */
     alignas(CACHE_LINE) atomic_int job; /* JOB_OPEN, plus JOB_HELPER for each helper inside */
-    chunk_function *function;
-    void *context;
-    struct range *ranges;
     bool backwards;
+    chunk_function *function;
+    _Atomic(char *) context;
+    struct range *ranges;
+    int64_t count;
+    int64_t base;
 
     /* Private to the thread that holds the seat. */
     alignas(CACHE_LINE) bool in_chunk;
@@ -48,8 +51,8 @@ static struct {
     pthread_cond_t wake_stand_in;
 
     alignas(CACHE_LINE) atomic_int backlog;
-    atomic_int open_jobs;
-    atomic_uint loops;
+
+    alignas(CACHE_LINE) atomic_bool backwards;
 
     alignas(CACHE_LINE) atomic_int sleeping;
     atomic_int running_backlog;
@@ -71,7 +74,13 @@ void *chunk_scratch(void) { return my_seat->scratch; }
 
 void *step_scratch(void) { return my_seat->scratch + SCRATCH_BYTES; }
 
-static bool has_work(void) { return pool.backlog > 0 || pool.open_jobs > 0; }
+static bool has_work(void)
+{
+    for (int i = 0; i < settings.threads; i++)
+        if (pool.seats[i].job & JOB_OPEN)
+            return true;
+    return pool.backlog > 0;
+}
 
 /* ---- Waking ---- */
 
@@ -131,31 +140,48 @@ void pool_add_backlog(int change)
 
 /* ---- Parallel loops ---- */
 
-static void close_job(struct seat *owner)
+/* Returns how many of the range's chunks were claimed before, or `length` if all were. */
+static int64_t claim(struct range *range, int64_t base, int64_t length)
 {
-    if (atomic_fetch_and(&owner->job, ~JOB_OPEN) & JOB_OPEN)
-        pool.open_jobs--;
+    int64_t seen = atomic_load_explicit(&range->claims, memory_order_relaxed);
+    for (;;) {
+        int64_t taken = max_i64(seen - base, 0);
+        if (taken == length ||
+            atomic_compare_exchange_weak_explicit(&range->claims, &seen, base + taken + 1,
+                                                  memory_order_relaxed, memory_order_relaxed))
+            return taken;
+    }
 }
 
-static void run_chunks(struct seat *owner, bool (*done)(const void *), const void *argument)
+/* False if done() stopped it before all chunks were claimed. */
+static bool run_chunks(const struct seat *owner, bool (*done)(const void *), const void *argument)
 {
     struct seat *me = my_seat;
-    int first = (int)(me - pool.seats);
+    const bool backwards = owner->backwards;
+    chunk_function *const function = owner->function;
+    void *const context = atomic_load_explicit(&owner->context, memory_order_relaxed);
+    struct range *const ranges = owner->ranges;
+    const int64_t count = owner->count;
+    const int64_t base = owner->base;
+    bool caller_is_here = owner == &pool.seats[CALLER_SEAT] || me == &pool.seats[CALLER_SEAT];
+
     for (int i = 0; i < settings.threads; i++) {
-        struct range *range = &owner->ranges[(first + i) % settings.threads];
-        int64_t chunk;
-        while ((chunk = atomic_fetch_add_explicit(&range->next, 1, memory_order_relaxed)) <
-               range->end) {
-            summon_if_alone(me);
+        int index = ((int)(me - pool.seats) + i) % settings.threads;
+        int64_t begin = count * index / settings.threads;
+        int64_t length = count * (index + 1) / settings.threads - begin;
+        for (int64_t taken; (taken = claim(&ranges[index], base, length)) < length;) {
+            if (caller_is_here)
+                me->alone_since = 0;
+            else
+                summon_if_alone(me);
             me->in_chunk = true;
-            chunk = owner->backwards ? range->begin + range->end - 1 - chunk : chunk;
-            owner->function(owner->context, chunk);
+            function(context, begin + (backwards ? length - 1 - taken : taken));
             me->in_chunk = false;
             if (done && done(argument))
-                return;
+                return false;
         }
     }
-    close_job(owner);
+    return true;
 }
 
 static void await_helpers(const struct seat *owner)
@@ -181,34 +207,48 @@ void parallel_for(int64_t count, chunk_function *function, void *context)
         return;
     }
 
-    seat->function = function;
-    seat->context = context;
     /* Loops alternate in direction, so that each starts on the data that the last left in cache. */
-    seat->backwards = atomic_fetch_add_explicit(&pool.loops, 1, memory_order_relaxed) % 2;
-    for (int i = 0; i < settings.threads; i++) {
-        struct range *range = &seat->ranges[i];
-        range->begin = count * i / settings.threads;
-        range->end = count * (i + 1) / settings.threads;
-        atomic_store_explicit(&range->next, range->begin, memory_order_relaxed);
-    }
-    atomic_store_explicit(&seat->job, JOB_OPEN, memory_order_release);
-    pool.open_jobs++;
+    bool backwards = !atomic_load_explicit(&pool.backwards, memory_order_relaxed);
+    atomic_store_explicit(&pool.backwards, backwards, memory_order_relaxed);
+    seat->backwards = backwards;
+    seat->function = function;
+    atomic_store_explicit(&seat->context, context, memory_order_relaxed);
+    seat->base += seat->count;
+    seat->count = count;
+    seat->job = JOB_OPEN;
     wake_workers(count - 1);
 
     run_chunks(seat, NULL, NULL);
-    await_helpers(seat);
+    if (atomic_fetch_and(&seat->job, ~JOB_OPEN) >= JOB_HELPER)
+        await_helpers(seat);
+}
+
+/* Asks at once for the lines that a helper would otherwise wait for one by one. */
+static void prefetch_job(const struct seat *owner)
+{
+    enum { CONTEXT_BYTES = 8 * CACHE_LINE };
+    uintptr_t context = (uintptr_t)atomic_load_explicit(&owner->context, memory_order_relaxed);
+    __builtin_prefetch(&owner->ranges[my_seat - pool.seats], 1);
+    for (uintptr_t line = 0; line < CONTEXT_BYTES; line += CACHE_LINE)
+        __builtin_prefetch((const void *)(context + line));
+}
+
+static void leave_job(struct seat *owner, bool close)
+{
+    int job = JOB_OPEN + JOB_HELPER;
+    int kept = close ? ~JOB_OPEN : ~0;
+    while (!atomic_compare_exchange_weak(&owner->job, &job, (job - JOB_HELPER) & kept)) {
+    }
 }
 
 bool pool_help(bool (*done)(const void *), const void *argument)
 {
-    if (pool.open_jobs <= 0)
-        return false;
     for (struct seat *owner = pool.seats; owner < pool.seats + settings.threads; owner++) {
         int job = owner->job;
         while (job & JOB_OPEN) {
+            prefetch_job(owner);
             if (atomic_compare_exchange_weak(&owner->job, &job, job + JOB_HELPER)) {
-                run_chunks(owner, done, argument);
-                owner->job -= JOB_HELPER;
+                leave_job(owner, run_chunks(owner, done, argument));
                 return true;
             }
         }
