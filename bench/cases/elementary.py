@@ -32,6 +32,19 @@ unary("Exp", ANY)
 unary("Log", POSITIVE)
 
 
+def complex_unary(name: str) -> None:
+    function = getattr(torch, name.lower())
+
+    @benchmark(name.lower(), shapes=((64, 1024),), dtypes=(torch.complex64,))
+    def setup(shape: Shape, dtype: torch.dtype) -> Work:
+        x, out = torch.randn(shape, dtype=dtype), torch.empty(shape, dtype=dtype)
+        return Work(f"aclnn{name}", {"self": x, "out": out}, lambda: function(x, out=out))
+
+
+for each in "Exp", "Log", "Sin", "Tanh", "Atan", "Acos", "Sqrt", "Reciprocal", "Sigmoid":
+    complex_unary(each)
+
+
 def binary(label: str, name: str, domain: Domain) -> None:
     function = getattr(torch, label)
 

@@ -116,6 +116,11 @@ INLINE void fill_rows(struct copy c, int size, bool stream)
     for (; row < c.rows; row++) {
         char *to = c.to + row * c.to_row;
         vi8 value = vrepeat(c.from + row * c.from_row, size);
+        /* The C library can fill whole lines without reading them first. */
+        if (!stream && bytes >= 4 * KIB && !vany(value != value[0])) {
+            memset(to, value[0], (size_t)bytes);
+            continue;
+        }
         bool streams = stream && (uintptr_t)to % VBYTES == 0;
         int64_t at = 0;
         for (; at + VBYTES <= bytes; at += VBYTES)

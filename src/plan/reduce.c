@@ -127,6 +127,45 @@ static const view *plan_scratch(struct plan *p, const struct reduction *r)
                      2);
 }
 
+/* Where each slice is one element, which is then its own result. */
+static bool plan_single_elements(struct plan *p, const struct reduction *r)
+{
+    bool locates = r->op == REDUCE_ARGMAX || r->op == REDUCE_ARGMIN;
+    bool selects = locates || r->op == REDUCE_MAX || r->op == REDUCE_MIN;
+    if (!selects || r->dtype != r->in->dtype || slice_length(r->in, r->dims) != 1)
+        return false;
+    plan_copy(p, plan_keep_dims(p, r->out, r->in, r->dims), r->in);
+    if (locates)
+        plan_copy(p, r->second_out, plan_integer(p, 0));
+    return true;
+}
+
+/* Down the columns of a dense matrix whose rows are shorter than a vector. Its rows are first taken
+ * side by side in bundles, and the leftover ones join those results. */
+static bool plan_narrow_columns(struct plan *p, const struct reduction *r)
+{
+    enum { NARROW = 16, BUNDLE = 128, LEAST_ROWS = 16 * BUNDLE };
+    int64_t rows = slice_length(r->in, r->dims);
+    int64_t columns = view_count(r->in) / rows;
+    bool dims_lead = (r->dims & (r->dims + 1)) == 0;
+    bool regroups = r->op == REDUCE_SUM || r->op == REDUCE_MAX || r->op == REDUCE_MIN;
+    if (!regroups || !dims_lead || columns == 1 || columns >= NARROW || rows < LEAST_ROWS ||
+        r->dtype != r->in->dtype || !view_is_dense(r->in) || !view_is_dense(r->out))
+        return false;
+
+    int64_t rest = rows % BUNDLE;
+    enum dtype dtype = r->op == REDUCE_SUM ? reduce_total_dtype(r->dtype) : r->dtype;
+    const view *matrix = plan_try_reshape(p, r->in, (int64_t[]){rows, columns}, 2);
+    const view *bundles = plan_try_reshape(p, plan_slice(p, matrix, 0, 0, rows - rest, 1),
+                                           (int64_t[]){rows / BUNDLE, BUNDLE * columns}, 2);
+    const view *results = plan_temp(p, dtype, (int64_t[]){BUNDLE + rest, columns}, 2);
+    plan_reduce(p, r->op, plan_slice(p, results, 0, 0, BUNDLE, 1), bundles, one_dim(0));
+    plan_copy(p, plan_slice(p, results, 0, BUNDLE, rest, 1),
+              plan_slice(p, matrix, 0, rows - rest, rest, 1));
+    plan_reduce(p, r->op, r->out, results, one_dim(0));
+    return true;
+}
+
 void plan_reduction(struct plan *p, const struct reduction *r)
 {
     if (!plan_ok(p))
@@ -140,6 +179,8 @@ void plan_reduction(struct plan *p, const struct reduction *r)
         plan_copy(p, r->second_out, value);
         return;
     }
+    if (plan_single_elements(p, r) || plan_narrow_columns(p, r))
+        return;
     struct reduce_attributes attributes = {r->dims, r->dtype, r->parameter};
     struct step step = {ENGINE_REDUCE, (int)r->op, .attributes = &attributes};
     step.in[0] = plan_rounded_to(p, r->in, r->dtype);

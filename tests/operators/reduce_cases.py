@@ -16,6 +16,7 @@ ALONG_ONE_DIM = (
     ((301, 3), 1),
     ((301, 3), 0),
     ((3, 35, 37), 1),
+    ((1, 37), 0),
     ((2, 1, 3, 2, 1, 2, 3, 2), 2),
 )
 # Several tiles, groups and parts, with remainders that are shorter than a vector.

@@ -123,6 +123,7 @@ INLINE vreal add(struct lanes x) { return x.a + x.b; }
 INLINE vreal add_scaled(struct lanes x) { return x.a + product(x.b, x.p[0]); }
 INLINE vreal sub(struct lanes x) { return x.a - x.b; }
 INLINE vreal mul(struct lanes x) { return product(x.a, x.b); }
+INLINE vreal reciprocal(struct lanes x) { return quotient(repeated(1, 0), x.a); }
 INLINE vreal divide(struct lanes x) { return quotient(x.a, x.b); }
 INLINE vreal addcmul(struct lanes x) { return x.a + product(product(x.b, x.p[0]), x.c); }
 INLINE vreal addcdiv(struct lanes x) { return x.a + quotient(product(x.b, x.p[0]), x.c); }
@@ -186,6 +187,7 @@ static void lerp_rows(const struct map_rows *r) { map_numbers(r, 3, lerp); }
 static void addcmul_rows(const struct map_rows *r) { map_numbers(r, 3, addcmul); }
 static void addcdiv_rows(const struct map_rows *r) { map_numbers(r, 3, addcdiv); }
 static void join_rows(const struct map_rows *r) { map_numbers(r, 2, join); }
+static void reciprocal_rows(const struct map_rows *r) { map_numbers(r, 1, reciprocal); }
 static void neg_rows(const struct map_rows *r) { map_numbers(r, 1, neg); }
 static void abs_rows(const struct map_rows *r) { loop(r, 1, GIVES_REAL, magnitude); }
 static void sign_rows(const struct map_rows *r) { map_numbers(r, 1, sign); }
@@ -210,6 +212,7 @@ map_table map_complex PER_LANE(map_complex) = {
     [MAP_ADDCMUL] = addcmul_rows,
     [MAP_ADDCDIV] = addcdiv_rows,
     [MAP_COMPLEX] = join_rows,
+    [MAP_RECIPROCAL] = reciprocal_rows,
     [MAP_NEG] = neg_rows,
     [MAP_ABS] = abs_rows,
     [MAP_SIGN] = sign_rows,

@@ -63,6 +63,17 @@ static number log_of(number z)
     return number_of(log(norm) / 2, carg(z));
 }
 
+/* Doubles hold the squares of floats exactly, so that 1 - |z|^2 does not cancel. */
+static number atan_of(number z)
+{
+    double x = creal(z);
+    double y = fabs(cimag(z));
+    if (REAL_IS_F64 || !isfinite(norm_of(z)))
+        return catan(z);
+    return number_of(atan2(2 * x, (1 - y) * (1 + y) - x * x) / 2,
+                     copysign(log1p(4 * y / (x * x + (1 - y) * (1 - y))) / 4, cimag(z)));
+}
+
 /* ---- Compositions ---- */
 
 static number exp2_of(number z) { return cexp(z * M_LN2); }
@@ -119,7 +130,7 @@ static void tan_rows(const struct map_rows *r) { map_unary(r, ctan); }
 static void sinc_rows(const struct map_rows *r) { map_unary(r, sinc_of); }
 static void asin_rows(const struct map_rows *r) { map_unary(r, casin); }
 static void acos_rows(const struct map_rows *r) { map_unary(r, cacos); }
-static void atan_rows(const struct map_rows *r) { map_unary(r, catan); }
+static void atan_rows(const struct map_rows *r) { map_unary(r, atan_of); }
 static void sinh_rows(const struct map_rows *r) { map_unary(r, csinh); }
 static void cosh_rows(const struct map_rows *r) { map_unary(r, ccosh); }
 static void tanh_rows(const struct map_rows *r) { map_unary(r, ctanh); }
@@ -128,7 +139,6 @@ static void acosh_rows(const struct map_rows *r) { map_unary(r, cacosh); }
 static void atanh_rows(const struct map_rows *r) { map_unary(r, catanh); }
 static void sqrt_rows(const struct map_rows *r) { map_unary(r, csqrt); }
 static void rsqrt_rows(const struct map_rows *r) { map_unary(r, rsqrt_of); }
-static void reciprocal_rows(const struct map_rows *r) { map_unary(r, reciprocal); }
 static void pow_rows(const struct map_rows *r) { map_binary(r, pow_of); }
 static void log_add_exp_rows(const struct map_rows *r) { map_binary(r, log_add_exp); }
 static void sigmoid_rows(const struct map_rows *r) { map_unary(r, sigmoid); }
@@ -158,7 +168,6 @@ map_table map_complex_math PER_LANE(map_complex_math) = {
     [MAP_ATANH] = atanh_rows,
     [MAP_SQRT] = sqrt_rows,
     [MAP_RSQRT] = rsqrt_rows,
-    [MAP_RECIPROCAL] = reciprocal_rows,
     [MAP_POW] = pow_rows,
     [MAP_LOG_ADD_EXP] = log_add_exp_rows,
     [MAP_SIGMOID] = sigmoid_rows,

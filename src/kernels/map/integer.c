@@ -36,14 +36,21 @@ INLINE vint sign(lanes x) { return is_negative(x.a) | ((vint)(x.a != 0) & 1); }
 
 /* ---- Division. By zero, quotient and remainder are 0. ---- */
 
-/* Integers of up to 51 bits become doubles, and come back, by an addition. */
+/* Integers of up to 50 bits become doubles, and come back, by an addition. */
+#define WHOLE_ROUNDER splat_f64(0x1.8p52)
+INLINE vf64 as_doubles(vint a) { return (vf64)(a + (vint)WHOLE_ROUNDER) - WHOLE_ROUNDER; }
+INLINE vint from_doubles(vf64 a) { return (vint)(a + WHOLE_ROUNDER) - (vint)WHOLE_ROUNDER; }
+
+INLINE bool fit_doubles(vint a, vint b)
+{
+    return INTEGER_BITS == 64 &&
+           !vany(((vi64)(absolute(a) | absolute(b)) & -((int64_t)1 << 50)) != 0);
+}
+
 static vint quotient_of_64_bits(vint a, vint b)
 {
-    const vf64 rounder = splat_f64(0x1.8p52);
-    if (!vany(((vi64)(absolute(a) | absolute(b)) & -((int64_t)1 << 51)) != 0)) {
-        vf64 exact = ((vf64)(a + (vint)rounder) - rounder) / ((vf64)(b + (vint)rounder) - rounder);
-        return (vint)(vtrunc(exact) + rounder) - (vint)rounder;
-    }
+    if (fit_doubles(a, b))
+        return from_doubles(vtrunc(as_doubles(a) / as_doubles(b)));
     UNROLL
     for (int lane = 0; lane < INTEGER_LANES; lane++)
         a[lane] = (integer)(a[lane] / b[lane]);
@@ -83,6 +90,8 @@ INLINE vint truncated_remainder(lanes x) { return rest_of(x.a, x.b, quotient(x.a
 
 INLINE vint div_floor(lanes x)
 {
+    if (fit_doubles(x.a, x.b))
+        return from_doubles(vfloor(as_doubles(x.a) / as_doubles(x.b))) & (vint)(x.b != 0);
     vint times = quotient(x.a, x.b);
     return times + has_wrong_sign(rest_of(x.a, x.b, times), x.b);
 }
@@ -93,9 +102,22 @@ INLINE vint floored_remainder(lanes x)
     return rest + (has_wrong_sign(rest, x.b) & x.b);
 }
 
+/* The remainder of the nearest multiple at least halves with each step. */
+INLINE vf64 gcd_of_doubles(vf64 a, vf64 b)
+{
+    for (vi64 going; vany(going = b != 0);) {
+        vf64 rest = (vf64)((vi64)(a - vrint(a / b) * b) & going);
+        a = vselect(going, b, a);
+        b = rest;
+    }
+    return vabs(a);
+}
+
 /* Euclid's algorithm in all lanes at once. A lane that has finished stays as it is. */
 INLINE vint gcd(lanes x)
 {
+    if (fit_doubles(x.a, x.b))
+        return from_doubles(gcd_of_doubles(as_doubles(x.a), as_doubles(x.b)));
     vint a = x.a;
     for (vint b = x.b; vany(b != 0);) {
         vint rest = rest_of(a, b, quotient(a, b));

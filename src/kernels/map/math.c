@@ -6,6 +6,7 @@
 #include "kernels/math/erfinv.h"
 #include "kernels/math/hyperbolic.h"
 #include "kernels/math/inverse_trig.h"
+#include "kernels/math/pow.h"
 #include "kernels/math/trig.h"
 
 /* ---- The functions of kernels/math ---- */
@@ -38,20 +39,14 @@ INLINE vreal atan2_of(struct lanes x) { return vatan2(x.a, x.b, x.half); }
 /* ---- Roots and powers ---- */
 
 /* For fp64; pow.c has the narrower dtypes. */
-INLINE vreal pow_of(struct lanes x)
-{
-    vreal result = {0};
-    for (int lane = 0; lane < REAL_LANES; lane++)
-        result[lane] = (real)pow((double)x.a[lane], (double)x.b[lane]);
-    return result;
-}
+INLINE vreal pow_of(struct lanes x) { return vpow_f64(x.a, x.b); }
 
 INLINE vreal sqrt_of(struct lanes x) { return vsqrt(x.a); }
 INLINE vreal rsqrt_of(struct lanes x) { return 1 / vsqrt(x.a); }
 INLINE vreal reciprocal(struct lanes x) { return 1 / x.a; }
 INLINE vreal cube(struct lanes x) { return x.a * x.a * x.a; }
 /* Squaring first would overflow where the result is subnormal. */
-INLINE vreal inverse_square(struct lanes x) { return 1 / x.a / x.a; }
+INLINE vreal inverse_square(struct lanes x) { return reciprocal(x) * reciprocal(x); }
 
 /* ---- Rounding ---- */
 

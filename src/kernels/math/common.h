@@ -44,12 +44,25 @@ INLINE vf32 horner_f32(vf32 x, const double *coefficients, int count)
     return sum;
 }
 
+/* One long chain would leave the core waiting, so the higher terms form four, in x^4. */
 INLINE vf64 horner_f64(vf64 x, const double *coefficients, int count)
 {
-    vf64 sum = splat_f64(coefficients[count - 1]);
+    enum { CHAINS = 4, LOW_TERMS = 2, LONG = 10 };
+    int single = count < LONG ? count : LOW_TERMS + CHAINS;
+    vf64 fourth = (x * x) * (x * x);
+    vf64 terms[LONG];
     UNROLL
-    for (int i = count - 2; i >= 0; i--)
-        sum = vfma(sum, x, splat_f64(coefficients[i]));
+    for (int i = 0; i < single; i++) {
+        int top = count >= LONG && i >= LOW_TERMS ? i + (count - 1 - i) / CHAINS * CHAINS : i;
+        terms[i] = splat_f64(coefficients[top]);
+        UNROLL
+        for (int lower = top - CHAINS; lower >= i; lower -= CHAINS)
+            terms[i] = vfma(terms[i], fourth, splat_f64(coefficients[lower]));
+    }
+    vf64 sum = terms[single - 1];
+    UNROLL
+    for (int i = single - 2; i >= 0; i--)
+        sum = vfma(sum, x, terms[i]);
     return sum;
 }
 

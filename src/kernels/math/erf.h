@@ -69,13 +69,26 @@ INLINE vreal erf_central(vreal x)
                 x, x);
 }
 
+/* For a from 1 to 6, to the accuracy of fp64.
+ * Fit: 'np.log(erfc(x))' 1 6 --unit '1/erfc(x)' --variable=x-2 --powers 0 1 ... */
+INLINE vreal erf_tail(vreal a)
+{
+    vreal log_erfc = vpoly(a - 2, -5.364941264616636, -4.418160805994411, -0.9237508418239381,
+                           -0.01646511813745695, 0.0035707563476171157, -0.0007323993775936622,
+                           0.0001353093323374192, -2.0706471050943394e-05, 1.9521823277025788e-06,
+                           2.0372651863594933e-07, -1.7316526303135208e-07, 5.769779400607454e-08,
+                           -1.3994928016697192e-08, 2.608736756989698e-09, -2.548015501049823e-10,
+                           -7.15563802847271e-11, 3.623255294243442e-11, -4.7841387941070134e-12);
+    return 1 - vexp(log_erfc, false);
+}
+
 /* In fp32, one formula serves the whole range: 1 - e^(log erfc x).
  * Fit: 'np.log(erfc(x))' 0 4 --unit 'erf(x)/erfc(x)' --powers 1 2 ..., with --base=-x for fp32 */
 INLINE vreal verf(vreal x, bool half)
 {
     vreal a = vmin(vconst(REAL_IS_F64 ? 6 : 4), vabs(x));
     if (REAL_IS_F64)
-        return vflip_sign(vselect(a < 1, erf_central(a), 1 - erfc_positive(a, half)), x);
+        return vflip_sign(vselect(a < 1, erf_central(a), erf_tail(a)), x);
     vreal log_erfc;
     if (half)
         log_erfc =

@@ -10,6 +10,11 @@ static const view *plan_with_rank(struct plan *p, const view *v)
 static void plan_scan(struct plan *p, enum scan_op op, const view *self, int dim, const view *out,
                       const view *positions)
 {
+    if (plan_ok(p) && slice_length(self, one_dim(dim)) == 1) {
+        plan_copy(p, out, self);
+        plan_copy(p, positions, plan_integer(p, 0));
+        return;
+    }
     struct scan_attributes attributes = {dim};
     struct step step = {ENGINE_SCAN,
                         (int)op,
