@@ -79,10 +79,17 @@ void resolve_hazards(struct plan *p)
     if (plan_ok(p))
         p->status = check_outputs_apart(p);
 
-    for (struct step_node *node = p->steps; node && plan_ok(p); node = node->next)
-        for (int i = 0; i < node->input_count; i++)
-            if (clobberer(p, node, node->step.in[i]))
-                node->step.in[i] = save_first(p, node->step.in[i]);
+    for (struct step_node *node = p->steps; node && plan_ok(p); node = node->next) {
+        for (int i = 0; i < node->input_count; i++) {
+            const view *input = node->step.in[i];
+            const view *output = clobberer(p, node, input);
+            if (output && dtype_bits(input->dtype) < 8)
+                plan_refuse(p, "%s is %s, and %s overlaps it", input->name,
+                            dtype_name(input->dtype), output->name);
+            else if (output)
+                node->step.in[i] = save_first(p, input);
+        }
+    }
 }
 
 aclnnStatus recheck_hazards(const struct plan *p)
