@@ -3,6 +3,7 @@
 #define FOOTHILL_ACLNN_ACLNN_BASE_H
 
 #include "acl_meta.h"
+#include "aclnn_weight_size.h"
 
 #ifdef __cplusplus
 extern "C" {

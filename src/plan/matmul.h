@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/views.h"
+#include "steps/gemm.h"
 
 /* out = alpha·a·b + beta·addend, with out [..., M, N], a [..., M, K] and b [..., K, N].
  *
@@ -15,5 +16,7 @@ struct matmul {
 };
 
 void plan_gemm(struct plan *p, const struct matmul *matmul);
+/* Any step of the engine, of which the operation and the operands are given. */
+void plan_gemm_step(struct plan *p, struct step step, const struct gemm_attributes *attributes);
 /* The same memory with the last two dimensions exchanged. */
 const view *plan_transpose(struct plan *p, const view *v);

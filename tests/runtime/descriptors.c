@@ -173,6 +173,26 @@ static void float16_converts_exactly_and_rounds_to_even(void)
     assert_true(aclFloat16ToFloat(0x7C00) == INFINITY);
 }
 
+static void a_transformed_weight_keeps_its_size(void)
+{
+    aclIntArray *shape = aclCreateIntArray(INTS(5, 7), 2);
+    aclIntArray *vector = aclCreateIntArray(INTS(5), 1);
+    aclIntArray *huge = aclCreateIntArray(INTS(INT64_MAX, 2), 2);
+    uint64_t size = 0;
+    assert_int_equal(aclnnCalculateMatmulWeightSizeV2(shape, ACL_FLOAT, &size), ACLNN_SUCCESS);
+    assert_int_equal(size, 140);
+    assert_int_equal(aclnnCalculateMatmulWeightSize(shape, &size), ACLNN_SUCCESS);
+    assert_int_equal(size, 70);
+    assert_int_equal(aclnnCalculateMatmulWeightSizeV2(shape, ACL_BOOL, &size),
+                     ACLNN_ERR_PARAM_INVALID);
+    assert_int_equal(aclnnCalculateMatmulWeightSize(vector, &size), ACLNN_ERR_PARAM_INVALID);
+    assert_int_equal(aclnnCalculateMatmulWeightSize(huge, &size), ACLNN_ERR_PARAM_INVALID);
+    assert_int_equal(aclnnCalculateMatmulWeightSize(shape, NULL), ACLNN_ERR_PARAM_NULLPTR);
+    aclDestroyIntArray(shape);
+    aclDestroyIntArray(vector);
+    aclDestroyIntArray(huge);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -181,6 +201,7 @@ int main(void)
         TEST(phase_one_refuses_impossible_tensors),
         TEST(scalars_of_every_type_keep_their_value),
         TEST(arrays_know_their_size),
+        TEST(a_transformed_weight_keeps_its_size),
         TEST(lists_destroy_their_members),
         TEST(float16_converts_exactly_and_rounds_to_even),
     };

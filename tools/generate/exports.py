@@ -5,11 +5,11 @@ import re
 from .boundary import NOTICE
 from .table import ROOT, Operator
 
-# Each library's hand-written headers. libopapi has the operators.
+# Each library's hand-written headers. libopapi also has the operators.
 LIBRARY_HEADERS = {
     "ascendcl": "acl/*.h",
     "nnopbase": "aclnn/*.h",
-    "opapi": None,
+    "opapi": "aclnn/aclnn_weight_size.h",
     "acl_op_compiler": "acl/acl_op_compiler.h",
     "acl_tdt_channel": None,
     "ge_runner": None,
@@ -31,6 +31,8 @@ def library_functions(operators: list[Operator]) -> dict[str, dict[str, str]]:
             libraries[library] |= {name: returns for returns, name in found}
     for name in libraries["acl_op_compiler"]:
         del libraries["ascendcl"][name]
+    for name in libraries["opapi"]:
+        del libraries["nnopbase"][name]
     for operator in operators:
         for name in f"{operator.name}GetWorkspaceSize", operator.name:
             libraries["opapi"][name] = "aclnnStatus "

@@ -1,14 +1,35 @@
 /* Lanes: f32 f64 */
 #include "kernels/gemm/micro.h"
 
+INLINE void add_product(struct micro_tile *tile, struct micro_shape shape, const struct strip *s,
+                        const real *b, int64_t k, int64_t depth)
+{
+    micro_add_product(tile, shape, micro_strided(s->a + k * s->a_step, s->a_stride, s->a_step),
+                      b + k * s->b_stride, s->b_stride, depth);
+}
+
 INLINE void multiply_tile(const struct strip *s, struct micro_shape shape, const real *b,
                           int64_t column)
 {
     struct micro_tile tile = micro_zero();
-    micro_add_product(&tile, shape, micro_strided(s->a, s->a_stride, s->a_step), b, s->b_stride,
-                      s->depth);
+    int64_t k = 0;
+    if (shape.rows == MICRO_ROWS && column == 0 && s->ahead.data) {
+        for (const char *ahead = s->ahead.data; k + AHEAD_DEPTH <= s->depth; k += AHEAD_DEPTH) {
+            UNROLL
+            for (int i = 0; i < MICRO_ROWS; i++)
+                __builtin_prefetch(ahead + i * s->ahead.stride, 0, 2);
+            ahead += s->ahead.step;
+            add_product(&tile, shape, s, b, k, AHEAD_DEPTH);
+        }
+    }
+    UNROLL
+    for (int i = 0; i < shape.rows; i++)
+        __builtin_prefetch(s->c + i * s->c_stride + column + shape.vectors * REAL_LANES - 1, 1);
+    add_product(&tile, shape, s, b, k, s->depth - k);
     if (s->start)
         micro_add(&tile, shape, s->start + column, s->start_stride);
+    if (s->addend)
+        micro_add(&tile, shape, s->addend + column, s->addend_stride);
     micro_store(s->c + column, s->c_stride, &tile, shape);
 }
 

@@ -125,8 +125,16 @@ INLINE void micro_store(real *c, int64_t stride, const struct micro_tile *tile,
 
 /* ---- Ready-made, for any shape ---- */
 
-/* C = A·B + start, for a strip of up to MICRO_ROWS rows and any number of columns. B, C and `start`
- * must have room for the columns rounded up to whole vectors. */
+/* MICRO_ROWS rows to prefetch while the first tile is summed: the next strip's source. */
+enum { AHEAD_DEPTH = 16 };
+struct ahead {
+    const char *data; /* null for none */
+    int64_t stride;   /* in bytes, as is the step */
+    int64_t step;     /* along a row, for each AHEAD_DEPTH of depth */
+};
+
+/* C = A·B + start + addend, for a strip of up to MICRO_ROWS rows and any number of columns. All but
+ * A must have room for the columns rounded up to whole vectors. */
 struct strip {
     real *c;
     int64_t c_stride;
@@ -138,6 +146,9 @@ struct strip {
     int64_t b_stride, panel_stride;
     int rows;
     int64_t columns, depth;
+    const real *addend; /* as `start` */
+    int64_t addend_stride;
+    struct ahead ahead;
 };
 
 void multiply_strip(const struct strip *strip) PER_REAL(multiply_strip);
