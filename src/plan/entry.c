@@ -132,12 +132,23 @@ const view *import_scalar(struct plan *p, const char *name, unsigned role, const
 
 /* ---- Lists ---- */
 
+/* "list[index]", without printf, which would take longer than the rest of a member's import. */
 static const char *member_name(struct plan *p, const char *list, int index)
 {
-    struct text text = text_of("%s[%d]", list, index);
-    size_t size = strlen(text.chars) + 1;
+    size_t length = strlen(list);
+    size_t size = length + sizeof "[2147483647]";
     char *name = plan_alloc(p, size);
-    return name ? memcpy(name, text.chars, size) : list;
+    if (!name)
+        return list;
+    char *at = name + size;
+    *--at = '\0';
+    *--at = ']';
+    do {
+        *--at = (char)('0' + index % 10);
+        index /= 10;
+    } while (index > 0);
+    *--at = '[';
+    return memcpy(at - length, list, length);
 }
 
 static const view_list *import_list(struct plan *p, const char *name, unsigned role,
