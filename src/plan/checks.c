@@ -145,6 +145,14 @@ bool expect_members(struct plan *p, const view_list *list)
     return plan_ok(p);
 }
 
+bool expect_parallel(struct plan *p, const view_list *list, const view_list *model)
+{
+    if (list->count != model->count)
+        return plan_refuse(p, "%s has length %d, but %s has length %d", list->name, list->count,
+                           model->name, model->count);
+    return expect_members(p, list);
+}
+
 int expect_choice(struct plan *p, const char *name, const char *text, const char *const *choices)
 {
     for (int i = 0; choices[i]; i++)

@@ -33,6 +33,8 @@ bool expect_range(struct plan *p, const char *name, int64_t value, int64_t low, 
 bool expect_count(struct plan *p, const int_list *list, int count);
 /* A list with at least one member, and none of them null. */
 bool expect_members(struct plan *p, const view_list *list);
+/* The same, and as long as the model. */
+bool expect_parallel(struct plan *p, const view_list *list, const view_list *model);
 
 /* Returns the index of the text among the choices, or 0 after refusing. */
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
