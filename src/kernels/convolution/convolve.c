@@ -1,0 +1,227 @@
+/* Plain and transposed convolution. A chunk computes some outputs at a tile of positions. For each
+ * block of channels it stages a patch, which stays in L2, and then packs one panel of weights after
+ * another into L1. So nothing is shared between threads, and no workspace is needed.
+ *
+ * A transposed convolution is a plain one for each phase: the positions with one remainder by the
+ * stride, which all meet the same subset of the taps. */
+#include "kernels/convolution/job.h"
+#include "runtime/pool.h"
+
+struct phase {
+    struct axis axes[AXES];
+    struct lanes weights, out;
+};
+
+struct convolution {
+    const struct job *job;
+    struct phase whole; /* as the step states it */
+    struct lanes bias;  /* without data if there is none */
+    bool transposed;
+    int64_t phases;
+};
+
+/* ---- Phases ---- */
+
+/* Returns the first tap of the phase, and the step to the next. */
+static int64_t narrow_to_phase(struct axis *axis, int64_t remainder, int64_t *tap_step)
+{
+    const struct axis whole = *axis;
+    int64_t common = greatest_common_divisor(whole.stride, whole.dilation);
+    *tap_step = whole.stride / common;
+    axis->positions = ceil_div(whole.positions - remainder, whole.stride);
+    axis->stride = 1;
+    axis->dilation = -whole.dilation / common;
+    axis->taps = 0;
+    for (int64_t tap = 0; tap < min_i64(whole.taps, *tap_step); tap++) {
+        int64_t distance = remainder - whole.origin - tap * whole.dilation;
+        if (distance % whole.stride == 0) {
+            axis->origin = distance / whole.stride;
+            axis->taps = ceil_div(whole.taps - tap, *tap_step);
+            return tap;
+        }
+    }
+    return 0;
+}
+
+static int64_t phases_of(const struct axis *axis) { return min_i64(axis->stride, axis->positions); }
+
+static struct phase phase_at(const struct convolution *c, int64_t number)
+{
+    struct phase phase = c->whole;
+    for (int i = AXES - 1; c->transposed && i > 0; i--) {
+        int64_t remainder = take_piece(&number, phases_of(&c->whole.axes[i]), 1).first;
+        int64_t tap_step;
+        int64_t first_tap = narrow_to_phase(&phase.axes[i], remainder, &tap_step);
+        phase.weights.box.data += first_tap * phase.weights.box.strides[i];
+        phase.weights.box.strides[i] *= tap_step;
+        phase.out.box.data += remainder * phase.out.box.strides[i];
+        phase.out.box.strides[i] *= c->whole.axes[i].stride;
+    }
+    return phase;
+}
+
+/* Gives the job axes that no phase exceeds, and counts the phases. */
+static int64_t bound_phases(struct job *job)
+{
+    int64_t phases = 1;
+    for (struct axis *axis = job->axes + 1; axis < job->axes + AXES; axis++) {
+        int64_t taps = axis->taps;
+        int64_t tap_step;
+        phases *= phases_of(axis);
+        narrow_to_phase(axis, 0, &tap_step);
+        axis->taps = ceil_div(taps, tap_step);
+    }
+    return phases;
+}
+
+/* ---- A chunk ---- */
+
+static void load_bias(const struct convolution *c, struct scratch *s, const struct panel *panel)
+{
+    static const struct range single[AXES] = {{0, 1}, {0, 1}, {0, 1}, {0, 1}};
+    if (c->bias.box.data)
+        load_panel(c->job, s->initial, &c->bias, panel, ONE_CHANNEL, single);
+    else
+        memset(s->initial, 0, sizeof s->initial);
+}
+
+/* For a phase that no tap reaches. */
+static void store_bias(const struct convolution *c, struct scratch *s, const struct phase *phase,
+                       const struct piece *piece, struct range outputs)
+{
+    const struct job *job = c->job;
+    int64_t positions = shape_count(job->patching.positions, AXES);
+    for (int64_t at = 0; at < outputs.count; at += job->outputs_per_panel) {
+        struct panel panel = panel_at(job, piece->groups, outputs.first + at);
+        load_bias(c, s, &panel);
+        for (int64_t row = 0; row < positions; row++)
+            memcpy(s->sums + row * PANEL_ROW_BYTES, s->initial, PANEL_ROW_BYTES);
+        store_panel(job, &phase->out, s->sums, &panel, ONE_CHANNEL, piece->positions);
+    }
+}
+
+static void convolve_phase(const struct convolution *c, const struct phase *phase,
+                           struct piece piece, struct range outputs)
+{
+    const struct job *job = c->job;
+    struct scratch *s = chunk_scratch();
+    for (int i = 0; i < AXES; i++) {
+        struct range *positions = &piece.positions[i];
+        positions->count = min_i64(positions->count, phase->axes[i].positions - positions->first);
+        if (positions->count == 0)
+            return;
+    }
+    int64_t blocks = count_blocks(job, phase->axes);
+    if (blocks == 0)
+        store_bias(c, s, phase, &piece, outputs);
+    s->patch.has_last = false;
+    for (int64_t block = 0; block < blocks; block++) {
+        int64_t number = block;
+        take_block(job, phase->axes, &number, &piece);
+        stage_patch(&s->patch, &job->patching, phase->axes, &job->image, &piece);
+        char *sums = s->sums;
+        for (int64_t at = 0; at < outputs.count; at += job->outputs_per_panel) {
+            struct panel panel = panel_at(job, piece.groups, outputs.first + at);
+            load_panel(job, s->panel, &phase->weights, &panel, piece.channels, piece.taps);
+            struct product product = product_for(job, s, &panel, sums);
+            product.row_offsets = s->patch.position_offsets;
+            product.rows = s->patch.positions;
+            product.depth_offsets = s->patch.tap_offsets;
+            product.depth = s->patch.taps;
+            if (block == 0) {
+                load_bias(c, s, &panel);
+                product.initial = s->initial;
+                product.initial_stride = 0;
+            }
+            job->multiply(&product);
+            if (block == blocks - 1)
+                store_panel(job, &phase->out, sums, &panel, ONE_CHANNEL, piece.positions);
+            if (blocks > 1)
+                sums += product.rows * PANEL_ROW_BYTES;
+        }
+    }
+}
+
+static void convolve_tile(void *context, int64_t chunk)
+{
+    const struct convolution *c = context;
+    const struct job *job = c->job;
+    struct piece piece = {0};
+    take_tile(job, &chunk, &piece);
+    struct range outputs = take_piece(&chunk, job->outputs, job->outputs_at_once);
+    piece.groups = take_piece(&chunk, job->groups, job->groups_at_once);
+    for (int64_t number = 0; number < c->phases; number++) {
+        struct phase phase = phase_at(c, number);
+        convolve_phase(c, &phase, piece, outputs);
+    }
+}
+
+/* ---- Cutting the work. No sum's order depends on this. ---- */
+
+static int64_t count_chunks(const struct job *job)
+{
+    return count_tiles(job) * ceil_div(job->outputs, job->outputs_at_once) *
+           ceil_div(job->groups, job->groups_at_once);
+}
+
+/* Roughly the cycles that the busiest thread spends on one block of channels. */
+static double cost_of(const struct job *job, int64_t panels)
+{
+    enum { PACK_ROW = 6, STAGE_LINE = 5, PER_PANEL = 400, PER_PATCH = 1000, ROOM = 320 * KIB };
+    const struct patching *patching = &job->patching;
+    int64_t positions = shape_count(patching->positions, AXES);
+    int64_t depth = patching->channels * shape_count(patching->taps, AXES);
+    int64_t patch = patch_bytes(patching, job->axes);
+    int64_t live_panels = patching->channels < job->inputs ? panels : 1;
+    double chunk = (double)(panels * (depth * (positions + PACK_ROW) + PER_PANEL) +
+                            patch / CACHE_LINE * STAGE_LINE + PER_PATCH);
+    if (patch + live_panels * positions * PANEL_ROW_BYTES > ROOM)
+        chunk *= 1.05;
+    /* Threads do not run evenly, so large chunks leave one of them waiting at the end. */
+    int threads = pool_threads();
+    return chunk * ((double)ceil_div(count_chunks(job), threads) + (threads > 1 ? 0.2 : 0));
+}
+
+static void choose_chunks(struct job *job)
+{
+    enum { FEWEST_POSITIONS = 48 };
+    int64_t all_panels = ceil_div(job->outputs, job->outputs_per_panel);
+    struct job trial = *job;
+    double least = INFINITY;
+    for (int64_t most = MOST_POSITIONS; most >= FEWEST_POSITIONS || least == INFINITY;) {
+        choose_positions(&trial.patching, trial.axes, most);
+        for (int64_t panels = even_piece(all_panels, MOST_PANELS); panels > 0; panels /= 2) {
+            trial.outputs_at_once = panels * job->outputs_per_panel;
+            double cost = cost_of(&trial, panels);
+            if (cost < least) {
+                least = cost;
+                job->patching = trial.patching;
+                job->outputs_at_once = trial.outputs_at_once;
+            }
+        }
+        most = shape_count(trial.patching.positions, AXES) * 7 / 8;
+    }
+}
+
+void convolve(struct job *job)
+{
+    const struct bound_step *bound = job->bound;
+    const struct step *step = bound->step;
+    struct convolution c = {
+        .job = job,
+        .whole.weights = weight_lanes(job, step->in[1], bound->in[1], 0),
+        .whole.out = output_lanes(job, step->out[0], bound->out[0]),
+        .transposed = step->op == CONVOLUTION_TRANSPOSED,
+    };
+    if (step->in[2])
+        c.bias = weight_lanes(job, step->in[2], bound->in[2], 0);
+    memcpy(c.whole.axes, job->axes, sizeof job->axes);
+    c.phases = c.transposed ? bound_phases(job) : 1;
+
+    choose_taps(&job->patching, job->axes, job->inputs, MOST_DEPTH);
+    /* Planes spare a transposition, but with few taps each step of a sum would need a new line. */
+    job->patching.planar = !job->patching.across_groups && step->in[0]->strides[2] != 1 &&
+                           shape_count(job->patching.taps, AXES) > 2;
+    choose_chunks(job);
+    parallel_for(count_chunks(job), convolve_tile, &c);
+}
