@@ -32,6 +32,7 @@ ACL_DTYPES = {
     torch.complex128: 17,
     torch.bfloat16: 27,
     torch.int4: 29,
+    torch.complex32: 33,
     torch.float8_e5m2: 35,
     torch.float8_e4m3fn: 36,
     torch.float8_e8m0fnu: 37,

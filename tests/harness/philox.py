@@ -17,13 +17,25 @@ def philox(counter, key):
     return np.stack([a, b, c, d], axis=-1)
 
 
-def uniform_like(model, low, high, seed, offset):
-    blocks = np.arange(model.numel() // 2 + 1)
+def words(count, seed, offset):
+    blocks = np.arange(count // 4 + 1)
     counter = blocks & WORD, blocks >> 32, offset & WORD, offset >> 32 & WORD
-    words = philox(counter, (seed & WORD, seed >> 32 & WORD)).ravel()
-    if model.dtype == torch.float64:
-        fractions = ((words[0::2] << 32 | words[1::2]) >> 11) / 2**53
-    else:
-        fractions = (words >> 8) / 2**24
-    values = low + (high - low) * fractions[: model.numel()]
-    return torch.from_numpy(values).to(model.dtype).reshape(model.shape)
+    return philox(counter, (seed & WORD, seed >> 32 & WORD)).ravel()[:count]
+
+
+def word_pairs(count, seed, offset):
+    singles = words(2 * count, seed, offset)
+    return singles[0::2] << 32 | singles[1::2]
+
+
+def fractions(count, dtype, seed, offset):
+    if dtype == torch.float64:
+        return torch.from_numpy((word_pairs(count, seed, offset) >> 11) / 2**53)
+    return torch.from_numpy((words(count, seed, offset) >> 8) / 2**24)
+
+
+def uniform_like(model, low, high, seed, offset):
+    values = low + (high - low) * fractions(model.numel(), model.dtype, seed, offset)
+    least, bound = (torch.tensor(it, dtype=model.dtype) for it in (low, high))
+    largest = torch.nextafter(bound, least)
+    return values.to(model.dtype).minimum(largest).reshape(model.shape)

@@ -3,27 +3,27 @@
 
 #include "kernels/vec.h"
 
-enum { PHILOX_WORDS = 4, PHILOX_ROUNDS = 10 };
+enum { PHILOX_UNIT = 128 }; /* words that every ISA draws in whole vectors */
 
-/* Inlined in a loop over blocks, it is vectorised by the compiler. */
-INLINE void philox_block(uint32_t *words, uint64_t key, uint64_t counter_low, uint64_t counter_high)
+struct sequence {
+    uint64_t seed, offset;
+};
+
+/* The words of a sequence from `first` on. That and the count are multiples of PHILOX_UNIT. */
+void draw_words(uint32_t *words, struct sequence sequence, int64_t first, int count)
+    PER_ISA(draw_words);
+
+INLINE uint64_t word_pair(const uint32_t *words, int64_t pair)
 {
-    uint32_t key0 = (uint32_t)key;
-    uint32_t key1 = (uint32_t)(key >> 32);
-    uint32_t x[PHILOX_WORDS] = {(uint32_t)counter_low, (uint32_t)(counter_low >> 32),
-                                (uint32_t)counter_high, (uint32_t)(counter_high >> 32)};
-    UNROLL
-    for (int round = 0; round < PHILOX_ROUNDS; round++) {
-        uint64_t first = (uint64_t)x[0] * 0xd2511f53;
-        uint64_t second = (uint64_t)x[2] * 0xcd9e8d57;
-        x[0] = (uint32_t)(second >> 32) ^ x[1] ^ key0;
-        x[1] = (uint32_t)second;
-        x[2] = (uint32_t)(first >> 32) ^ x[3] ^ key1;
-        x[3] = (uint32_t)first;
-        key0 += 0x9e3779b9;
-        key1 += 0xbb67ae85;
-    }
-    UNROLL
-    for (int i = 0; i < PHILOX_WORDS; i++)
-        words[i] = x[i];
+    return (uint64_t)words[2 * pair] << 32 | words[2 * pair + 1];
+}
+
+INLINE float short_fraction(const uint32_t *words, int64_t index)
+{
+    return (float)(int32_t)(words[index] >> 8) * 0x1p-24F;
+}
+
+INLINE double long_fraction(const uint32_t *words, int64_t pair)
+{
+    return (double)(int64_t)(word_pair(words, pair) >> 11) * 0x1p-53;
 }
