@@ -111,7 +111,7 @@ class Bench:
         def layout(name: str, shape: tuple[int, ...]) -> Any:
             return layout_of(arguments.get(name), shape)
 
-        with Call(self.library, work.operator, work.arguments, layout) as call:
+        with Call(self.library, work.operator, work.arguments, layout, work.sharing) as call:
             their_side = functools.partial(time_python, work.theirs)
             ours, theirs = take_turns([self.our_side(work, call), their_side], self.rounds)
             size = sum(storage.expected.size for storage in call.storages)

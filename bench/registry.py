@@ -21,6 +21,8 @@ class Work:
     operator: str
     arguments: dict[str, Any]
     theirs: Callable[[], object]
+    # For work in place: the name of the input whose memory each such output has.
+    sharing: dict[str, str] | None = None
 
 
 Setup = Callable[[Shape, torch.dtype], Work]
