@@ -1,0 +1,41 @@
+/* The parts of the index engine, and what they share. */
+#pragma once
+
+#include "kernels/engines.h"
+#include "kernels/vec.h"
+#include "steps/index.h"
+
+engine_function index_walk PER_ISA(index_walk);
+engine_function index_mask PER_ISA(index_mask);
+engine_function index_triangle PER_ISA(index_triangle);
+engine_function index_repeat PER_ISA(index_repeat);
+engine_function index_group PER_ISA(index_group);
+engine_function index_bags PER_ISA(index_bags);
+
+/* A few microseconds of copying. */
+enum { INDEX_CHUNK_BYTES = 128 * KIB };
+
+/* Reports the entry of `index` at a row-major position as outside a dimension of the table. */
+void fault_index(struct fault *fault, const view *index, int64_t position, int64_t value,
+                 const view *table, int dim, bool wraps) PER_ISA(fault_index);
+
+INLINE int64_t load_index(enum dtype dtype, const char *at)
+{
+    return dtype == I32 ? *(const int32_t *)at : *(const int64_t *)at;
+}
+
+/* Runs of elements, each between its own offset in a table and a strided direct operand. */
+struct moves {
+    enum dtype dtype;
+    char *table;
+    const int64_t *offsets; /* in bytes, as are the strides */
+    char *direct;
+    int64_t direct_stride;
+    int64_t count;
+    int64_t run;
+    int64_t table_run_stride, direct_run_stride;
+    bool stream; /* as for convert */
+};
+
+/* For INDEX_GATHER to INDEX_MIN. */
+void run_moves(enum index_op op, const struct moves *moves) PER_ISA(run_moves);

@@ -1,0 +1,48 @@
+/* Gathers and scatters: steps for the index engine. */
+#pragma once
+
+#include "plan/views.h"
+#include "steps/index.h"
+
+enum { INDEX_DTYPES = SET(I32) | SET(I64) };
+/* The dtypes that can be moved, though some have no arithmetic. */
+enum {
+    MOVABLE = STANDARD | SET(C32) | SET(F8_E4M3) | SET(F8_E5M2) | SET(F8_E8M0) | SET(HIF8),
+};
+
+/* A selection of a table's elements, which has a shape of its own. */
+struct selection {
+    int rank;
+    int64_t shape[MAX_RANK];
+    const view *indices[MAX_RANK];
+    struct index_attributes attributes;
+};
+
+/* A view of rank 0 as one of rank 1, which is how PyTorch indexes it. Null gives null. */
+const view *plan_at_least_1d(struct plan *p, const view *v);
+
+/* Both check the index, and return plan_ok. The table has at least rank 1. */
+
+/* Whole slices, as numpy.take selects: the index's shape takes the place of one dimension. */
+bool select_slices(struct plan *p, struct selection *selection, const view *table, int dim,
+                   const view *index);
+/* Single elements, as torch.gather selects: one for each of the index, which has the table's rank.
+ */
+bool select_elements(struct plan *p, struct selection *selection, const view *table, int dim,
+                     const view *index);
+
+/* `out` has the selection's shape and the table's dtype. With a count, only that many of a
+ * one-dimensional index are used, and `out` is cut to them. */
+void plan_gather_step(struct plan *p, const view *out, const view *table,
+                      const struct selection *selection, const view *count);
+/* The source broadcasts to the selection, and is converted if need be. Unless `op` assigns, the
+ * table's dtype is COMBINABLE. */
+void plan_scatter_step(struct plan *p, enum index_op op, const view *table,
+                       const struct selection *selection, const view *source);
+
+/* The COMBINABLE dtype in which elements of a standard one are combined. */
+enum dtype combining_dtype(enum dtype dtype);
+/* out = self, with the source assigned to or combined with the selection. Both have one shape and
+ * any standard dtype, and may be one view. Halves are rounded once. */
+void plan_scatter_into(struct plan *p, enum index_op op, const view *out, const view *self,
+                       const struct selection *selection, const view *source);
