@@ -22,6 +22,7 @@ test)
     need_command c++ build-essential
     need_command pkg-config pkg-config
     need_command zsh zsh
+    PATH="$PATH:/sbin" ldconfig -p | grep -q liblapack.so.3 || missing="$missing liblapack3"
     need_header cmocka.h libcmocka-dev
     python3 -c 'import ensurepip' 2>/dev/null || missing="$missing python3-venv"
     ;;
