@@ -198,6 +198,15 @@ static void read_operands(struct map_job *job, const struct bound_step *bound)
     }
 }
 
+/* As when a scatter is given one tensor for its input and its output. */
+static bool copies_onto_itself(const struct map_job *job)
+{
+    bool same = job->operands[OUT].dtype == job->operands[1].dtype;
+    for (int dim = 0; dim < job->nest.rank; dim++)
+        same &= job->nest.strides[OUT][dim] == job->nest.strides[1][dim];
+    return same;
+}
+
 void map_engine(const struct bound_step *bound)
 {
     const struct step *step = bound->step;
@@ -214,6 +223,8 @@ void map_engine(const struct bound_step *bound)
     const view *views[MAX_OPERANDS] = {step->out[0], step->in[0], step->in[1], step->in[2]};
     nest_init(&job.nest, views, 1 + traits->inputs);
     read_operands(&job, bound);
+    if (step->op == MAP_COPY && job.in_place && copies_onto_itself(&job))
+        return;
 
     if (job.nest.rank <= 1 && job.nest.shape[0] <= STAGED_BYTES / MAX_ELEMENT)
         run_as_one_tile(&job);
