@@ -20,6 +20,12 @@ static const struct refusal refusals[] = {
      "the requirements give fp8, fp4 and MX outputs to Ascend950, and torch_npu guards its tests "
      "of them with that chip"},
     {FAMILY(CHIP_310B), "aclnnGelu", 0, "the operator's requirements leave this chip out"},
+    {FAMILY(CHIP_910B) | FAMILY(CHIP_910_93), "aclnnRepeatInterleaveIntWithDim",
+     SET(U16) | SET(U32) | SET(U64) | SET(F64) | COMPLEX,
+     "it was seen to refuse float64 on hardware, with a message that listed the dtypes it takes",
+     .exhaustive = true},
+    {FAMILY(CHIP_310P), "aclnnInplaceIndexFill", SET(I32),
+     "it was seen to refuse an int32 selfRef on a 310P3", "selfRef"},
 };
 
 const struct refusal *chip_refusal(size_t index)
@@ -67,4 +73,14 @@ dtype_set chip_refused_dtypes(const struct chip *chip, const char *name)
         if (applies(&refusals[i], chip, name))
             refused |= refusals[i].dtypes;
     return refused;
+}
+
+const struct refusal *chip_refusal_of(const struct chip *chip, const char *name,
+                                      const char *argument, enum dtype dtype)
+{
+    for (const struct refusal *it = refusals; it < refusals + COUNT_OF(refusals); it++)
+        if (applies(it, chip, name) && dtype_in(dtype, it->dtypes) &&
+            (!it->argument || strcmp(it->argument, argument) == 0))
+            return it;
+    return NULL;
 }

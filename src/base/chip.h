@@ -29,6 +29,8 @@ struct refusal {
     const char *operator_name; /* null: every operator */
     dtype_set dtypes;          /* none: the whole operator */
     const char *evidence;
+    const char *argument; /* null: every tensor */
+    bool exhaustive;      /* the chip is known to take every other standard dtype */
 };
 
 /* A row of the table of refusals, or null past its end. */
@@ -41,3 +43,6 @@ const struct chip *chip_find(const char *name);
  * A null operator asks for the dtypes that every operator refuses. */
 bool chip_lacks_operator(const struct chip *chip, const char *name);
 dtype_set chip_refused_dtypes(const struct chip *chip, const char *name);
+/* The row by which the chip refuses a dtype in one argument, or null. */
+const struct refusal *chip_refusal_of(const struct chip *chip, const char *name,
+                                      const char *argument, enum dtype dtype);

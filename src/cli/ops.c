@@ -62,9 +62,11 @@ static void print_chips(const char *name)
         if (!any)
             puts("- Chips: all, with these refusals.");
         any = true;
-        printf("  - On %s: %s. Evidence: %s.\n", family_names(refusal->families).chars,
+        struct text where =
+            refusal->argument ? text_of(" in %s", refusal->argument) : (struct text){""};
+        printf("  - On %s: %s%s. Evidence: %s.\n", family_names(refusal->families).chars,
                refusal->dtypes ? dtype_set_text(refusal->dtypes).chars : "the whole operator",
-               refusal->evidence);
+               where.chars, refusal->evidence);
     }
     if (!any)
         puts("- Chips: all.");

@@ -83,6 +83,18 @@ static struct text chip_hint(const struct plan *p, enum dtype dtype)
     return (struct text){""};
 }
 
+static bool chip_accepts(struct plan *p, const char *name, enum dtype dtype)
+{
+    const struct refusal *refusal = chip_refusal_of(settings.chip, p->info->name, name, dtype);
+    if (!refusal)
+        return true;
+    struct text taken = {""};
+    if (refusal->exhaustive)
+        taken = text_of(": it takes %s", dtype_set_text(STANDARD & ~p->refused_dtypes).chars);
+    return plan_refuse(p, "%s is %s, which %s refuses here%s; %s%s", name, dtype_name(dtype),
+                       settings.soc_name, taken.chars, chip_hint(p, dtype).chars, strict_hint);
+}
+
 static bool accept_tensor(struct plan *p, const char *name, const struct tensor *t)
 {
     if (t->rank > MAX_RANK)
@@ -92,11 +104,7 @@ static bool accept_tensor(struct plan *p, const char *name, const struct tensor 
                            t->problem, text_of_ints(t->numbers, (int64_t)t->rank).chars,
                            text_of_ints(t->numbers + t->rank, (int64_t)t->rank).chars, t->offset,
                            t->type, t->format);
-    if (dtype_in(t->view.dtype, p->refused_dtypes))
-        return plan_refuse(p, "%s is %s, which %s refuses here; %s%s", name,
-                           dtype_name(t->view.dtype), settings.soc_name,
-                           chip_hint(p, t->view.dtype).chars, strict_hint);
-    return true;
+    return !dtype_in(t->view.dtype, p->refused_dtypes) || chip_accepts(p, name, t->view.dtype);
 }
 
 static const view *add_tensor(struct plan *p, const char *name, unsigned role,
