@@ -1,6 +1,9 @@
 /* Weights keep their plain layout, and so their size. */
 #include "aclnn/aclnn_weight_size.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/error.h"
 #include "plan/descriptor.h"
 
@@ -39,4 +42,28 @@ aclnnStatus aclnnCalculateMatmulWeightSize(const aclIntArray *tensorShape,
                                            uint64_t *weightTensorSize)
 {
     return weight_size(__func__, tensorShape, ACL_FLOAT16, weightTensorSize);
+}
+
+aclnnStatus aclnnNpuFormatCastCalculateSizeAndFormat(const aclTensor *src, int dstFormat,
+                                                     int additionalDtype, int64_t **dstShape,
+                                                     uint64_t *dstShapeSize, int *actualFormat)
+{
+    (void)additionalDtype;
+    void *found;
+    const void *results = dstShape && dstShapeSize ? actualFormat : NULL;
+    aclnnStatus status = descriptor_enter(__func__, HANDLE_TENSOR, src, results, &found);
+    if (status || !results)
+        return status;
+    const struct tensor *t = found;
+    if (t->problem)
+        return fail(ACLNN_ERR_PARAM_INVALID, "src %s", t->problem);
+    *dstShape = malloc(sizeof t->view.shape);
+    if (!*dstShape)
+        return fail_host_memory();
+    memcpy(*dstShape, t->view.shape, sizeof t->view.shape);
+    *dstShapeSize = t->rank;
+    bool plain = dstFormat == ACL_FORMAT_NCL || dstFormat == ACL_FORMAT_NCHW ||
+                 dstFormat == ACL_FORMAT_NCDHW;
+    *actualFormat = plain ? dstFormat : ACL_FORMAT_ND;
+    return ACLNN_SUCCESS;
 }

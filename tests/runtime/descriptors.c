@@ -193,6 +193,26 @@ static void a_transformed_weight_keeps_its_size(void)
     aclDestroyIntArray(huge);
 }
 
+static void a_format_cast_keeps_the_plain_layout(void)
+{
+    aclTensor *weight =
+        aclCreateTensor(INTS(5, 7), 2, ACL_FLOAT16, NULL, 0, ACL_FORMAT_ND, NULL, 0, NULL);
+    int64_t *shape = NULL;
+    uint64_t rank = 0;
+    int format = -1;
+    assert_int_equal(aclnnNpuFormatCastCalculateSizeAndFormat(weight, ACL_FORMAT_FRACTAL_NZ,
+                                                              ACL_FLOAT16, &shape, &rank, &format),
+                     ACLNN_SUCCESS);
+    assert_int_equal(format, ACL_FORMAT_ND);
+    assert_int_equal(rank, 2);
+    assert_memory_equal(shape, INTS(5, 7), 2 * sizeof *shape);
+    free(shape);
+    assert_int_equal(aclnnNpuFormatCastCalculateSizeAndFormat(weight, ACL_FORMAT_ND, ACL_FLOAT16,
+                                                              &shape, NULL, &format),
+                     ACLNN_ERR_PARAM_NULLPTR);
+    aclDestroyTensor(weight);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -202,6 +222,7 @@ int main(void)
         TEST(scalars_of_every_type_keep_their_value),
         TEST(arrays_know_their_size),
         TEST(a_transformed_weight_keeps_its_size),
+        TEST(a_format_cast_keeps_the_plain_layout),
         TEST(lists_destroy_their_members),
         TEST(float16_converts_exactly_and_rounds_to_even),
     };
