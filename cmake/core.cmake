@@ -13,7 +13,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|A
     target_compile_options(internal INTERFACE -mstringop-strategy=libcall)
 endif()
 
-file(GLOB base_sources CONFIGURE_DEPENDS src/base/*.c src/observe/*.c)
+file(GLOB base_sources CONFIGURE_DEPENDS src/base/*.c src/observe/injection.c)
 add_library(base OBJECT ${base_sources} ${GENERATED}/fallible_functions.c)
 target_link_libraries(base PUBLIC internal)
 
@@ -22,8 +22,9 @@ file(GLOB entry_sources ${GENERATED}/entries/*.c)
 add_library(operators OBJECT ${operator_sources} ${entry_sources})
 target_link_libraries(operators PRIVATE internal)
 
-file(GLOB core_sources CONFIGURE_DEPENDS src/runtime/*.c src/plan/*.c src/kernels/dispatch.c
+file(GLOB core_sources CONFIGURE_DEPENDS src/observe/*.c src/runtime/*.c src/plan/*.c src/kernels/dispatch.c
      src/graph/*.c src/graph/*/*.c)
+list(REMOVE_ITEM core_sources ${base_sources})
 add_library(foothill SHARED ${core_sources})
 target_link_libraries(foothill PRIVATE base operators)
 target_include_directories(foothill PRIVATE ${JANSSON_INCLUDE_DIR})

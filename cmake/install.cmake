@@ -1,6 +1,7 @@
 # The installation: the toolkit's layout, with no symlink and no absolute path in it.
 install(TARGETS foothill ${TOOLKIT_LIBRARIES} LIBRARY DESTINATION lib64)
 install(TARGETS foothill_command npu-smi RUNTIME DESTINATION bin)
+install(TARGETS symbols LIBRARY DESTINATION lib64/foothill)
 install(DIRECTORY include/ ${GENERATED}/include/ DESTINATION include)
 install(FILES packaging/set_env.sh DESTINATION .)
 foreach(directory opp runtime compiler)

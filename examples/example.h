@@ -68,6 +68,9 @@ static inline bool destroy_stream(void *device)
 {
     const struct device *d = device;
     bool ok = OK(aclrtSetCurrentContext(d->context));
+    /* Only its own device can destroy a stream, so that is worth a second try. */
+    if (!ok)
+        OK(aclrtSetCurrentContext(d->context));
     ok &= OK(aclrtDestroyStream(d->stream));
     return ok;
 }

@@ -5,6 +5,7 @@ set -eu
 missing=""
 need_command() { command -v "$1" >/dev/null 2>&1 || missing="$missing $2"; }
 need_header() { echo "#include <$1>" | cc -E - >/dev/null 2>&1 || missing="$missing $2"; }
+need_library() { [ "$(cc -print-file-name="$1" 2>/dev/null)" != "$1" ] || missing="$missing $2"; }
 
 case "$1" in
 ci)
@@ -17,6 +18,8 @@ build)
     need_command ninja ninja-build
     need_command python3 python3
     need_header jansson.h libjansson-dev
+    need_header elfutils/libdwfl.h libdw-dev
+    need_library libunwind.so.8 libunwind8
     ;;
 test)
     need_command c++ build-essential

@@ -1,5 +1,6 @@
 """Builds and runs programs against an installation, as a user would."""
 
+import json
 import os
 import re
 import subprocess
@@ -26,6 +27,20 @@ def output_of(*command, **options):
     result = run(*command, **options)
     assert result.returncode == 0, f"{command}:\n{result.stdout}{result.stderr}"
     return result.stdout
+
+
+def run_tool(foothill, tool, directory, *arguments, **options):
+    """The result of check or faults, and its report if it came so far."""
+    path = directory / "report.json"
+    result = run(foothill, tool, "--json", path, *arguments, **options)
+    return result, json.loads(path.read_text() or "null") if path.exists() else None
+
+
+def expect_clean(foothill, program, *sweep_options, **variables):
+    """The sweep begins with a run under the checker in which nothing fails."""
+    result = run(foothill, "faults", "--timeout", "200", *sweep_options, program, **variables)
+    assert result.returncode == 0, result.stderr
+    assert re.search(r"\b([1-9]\d*) of \1 calls were made to fail", result.stderr), result.stderr
 
 
 def build_program(installation, source, program, *options):

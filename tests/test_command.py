@@ -38,7 +38,11 @@ def test_an_option_overrides_its_variable(foothill, option, variable, value):
     ("arguments", "status", "message"),
     [
         ("", 2, "Usage: foothill"),
-        ("check true", 2, '"check" is not a command'),
+        ("chek true", 2, '"chek" is not a command'),
+        ("check", 2, "check needs a program"),
+        ("check --all true", 2, "--all is not an option of check"),
+        ("faults --timeout 0 true", 2, '--timeout is "0"'),
+        ("profile -o", 2, "-o needs a value"),
         ("run", 2, "needs a program"),
         ("run --soc", 2, "--soc needs a value"),
         ("run --colour true", 2, "--colour is not an option of run"),

@@ -4,6 +4,7 @@ import pytest
 
 from tests.programs import (
     check_every_error_path,
+    expect_clean,
     output_of,
     run,
     stated_environment,
@@ -39,6 +40,14 @@ def test_example_passes(build, name):
 def test_example_releases_everything_after_any_failure(build, name):
     program, environment = build(name)
     check_every_error_path(program, **environment)
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_example_is_clean_under_the_tools(foothill, build, name):
+    program, environment = build(name)
+    checked = output_of(foothill, "check", program, **environment)
+    assert checked == output_of(program, **environment)
+    expect_clean(foothill, program, "--releases", **environment)
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def test_no_file_leads_back_to_the_source_or_the_prefix(installation):
         content = path.read_bytes()
         if content.startswith(b"\x7fELF"):
             search_paths = dynamic_entries(path, "R(?:UN)?PATH")
-            assert all(re.fullmatch(r"\$ORIGIN[/\w]*", it) for it in search_paths), path
+            assert all(re.fullmatch(r"\$ORIGIN[/\w.]*", it) for it in search_paths), path
         else:
             assert bytes(ROOT) + b"/" not in content, path
             assert bytes(installation.parent) not in content, path
@@ -102,7 +102,8 @@ def test_exactly_the_declared_functions_are_exported(installation):
     assert {"aclInit", "aclCreateTensor", *OPERATORS} <= declared
 
     filtered = [exported(installation / "lib64" / name) for name in TOOLKIT_NAMES]
-    assert exported(installation / "lib64/libfoothill.so") == declared == set().union(*filtered)
+    assert declared == set().union(*filtered)
+    assert exported(installation / "lib64/libfoothill.so") == declared | {"foothill_pool_event"}
 
 
 def test_the_core_needs_only_the_c_library(installation):

@@ -14,6 +14,7 @@ from tests.programs import (
     STRICT_FLAGS,
     build_program,
     check_every_error_path,
+    expect_clean,
     output_of,
     run,
     stated_environment,
@@ -114,6 +115,8 @@ def test_example_runs(foothill, build, name):
     program, environment = build(output_of(foothill, "ops", name, "--example"))
     result = run(program, **environment)
     assert (result.returncode, result.stderr) == (0, "")
+    assert output_of(foothill, "check", program, **environment) == result.stdout
+    expect_clean(foothill, program, **environment)
     printed = set(re.findall(r"^(\w+?)_*(?:_\d+)? \[", result.stdout, re.MULTILINE))
     assert printed == {it.name for it in given_parameters(OPERATORS[name]) if it.is_output}
 

@@ -21,8 +21,11 @@ static struct slot *_Atomic pages[PAGES];
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t slots_made;
 static uint32_t first_free; /* equal to slots_made when there is none */
+static const struct handle_watcher *watcher;
 
-static uint32_t index_of(const void *handle) { return (uintptr_t)handle & ((1U << SLOT_BITS) - 1); }
+void handle_watch(const struct handle_watcher *new_watcher) { watcher = new_watcher; }
+
+uint32_t handle_slot(const void *handle) { return (uintptr_t)handle & ((1U << SLOT_BITS) - 1); }
 
 static int kind_of(const void *handle) { return (int)((uintptr_t)handle >> KIND_SHIFT) - TAG; }
 
@@ -56,6 +59,8 @@ void *handle_open(enum handle_kind kind, void *object)
         first_free = slot->next_free;
         atomic_store_explicit(&slot->object, object, memory_order_release);
         atomic_store_explicit(&slot->handle, handle, memory_order_release);
+        if (watcher)
+            watcher->opened(kind, (void *)handle);
     }
     unlock(&mutex);
     return (void *)handle;
@@ -63,7 +68,7 @@ void *handle_open(enum handle_kind kind, void *object)
 
 void *handle_get(enum handle_kind kind, const void *handle)
 {
-    struct slot *slot = kind_of(handle) == (int)kind ? slot_at(index_of(handle)) : NULL;
+    struct slot *slot = kind_of(handle) == (int)kind ? slot_at(handle_slot(handle)) : NULL;
     if (!slot)
         return NULL;
     /* The object first: if the slot is reused meanwhile, the comparison then fails. */
@@ -77,11 +82,13 @@ void *handle_close(enum handle_kind kind, const void *handle)
     lock(&mutex);
     void *object = handle_get(kind, handle);
     if (object) {
-        struct slot *slot = slot_at(index_of(handle));
+        struct slot *slot = slot_at(handle_slot(handle));
         atomic_store_explicit(&slot->handle, 0, memory_order_release);
         atomic_store_explicit(&slot->object, NULL, memory_order_release);
         slot->next_free = first_free;
-        first_free = index_of(handle);
+        first_free = handle_slot(handle);
+        if (watcher)
+            watcher->closed(kind, handle);
     }
     unlock(&mutex);
     return object;
@@ -90,7 +97,7 @@ void *handle_close(enum handle_kind kind, const void *handle)
 void handle_replace(const void *handle, void *object)
 {
     lock(&mutex);
-    atomic_store_explicit(&slot_at(index_of(handle))->object, object, memory_order_release);
+    atomic_store_explicit(&slot_at(handle_slot(handle))->object, object, memory_order_release);
     unlock(&mutex);
 }
 
@@ -108,6 +115,8 @@ const char *handle_problem(enum handle_kind kind, const void *handle)
 {
     if (!handle)
         return "is null";
+    if (kind_of(handle) == (int)kind && watcher)
+        watcher->stale(kind, handle);
     if (kind_of(handle) == (int)kind)
         return kind == HANDLE_EXECUTOR ? "was already launched or destroyed"
                                        : "was already destroyed";

@@ -40,6 +40,18 @@ void handle_replace(const void *handle, void *object);
 void handle_visit(enum handle_kind kind, const void *handle,
                   void (*visit)(void *object, const void *context), const void *context);
 
+/* Lets the checker see every handle that is opened, closed, or refused for being closed. */
+struct handle_watcher {
+    void (*opened)(enum handle_kind kind, const void *handle);
+    void (*closed)(enum handle_kind kind, const void *handle);
+    void (*stale)(enum handle_kind kind, const void *handle);
+};
+
+/* Before the first handle is opened. */
+void handle_watch(const struct handle_watcher *new_watcher);
+/* A small number that no other open handle has. */
+uint32_t handle_slot(const void *handle);
+
 /* Why handle_get gave null, to follow the argument's name: "was already destroyed". */
 const char *handle_problem(enum handle_kind kind, const void *handle);
 

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "base/settings.h"
-#include "observe/observe.h"
+#include "observe/injection.h"
 
 void die(int status, const char *format, ...)
 {
@@ -41,6 +41,34 @@ int finish_output(void)
     return EXIT_SUCCESS;
 }
 
+void *checked(void *allocation)
+{
+    if (!allocation)
+        die(EXIT_FAILURE, "out of memory");
+    return allocation;
+}
+
+void *with_room(void *items, size_t count, size_t item_size)
+{
+    bool is_full = (count & (count - 1)) == 0;
+    return is_full ? checked(reallocarray(items, count ? 2 * count : 1, item_size)) : items;
+}
+
+FILE *create_file(const char *path)
+{
+    FILE *file = fopen(path, "we");
+    if (!file)
+        die(EXIT_USAGE, "cannot write %s: %s", path, strerror(errno));
+    return file;
+}
+
+void close_file(FILE *file, const char *path)
+{
+    bool failed = ferror(file);
+    if (fclose(file) != 0 || failed)
+        die(EXIT_FAILURE, "cannot write %s: %s", path, strerror(errno));
+}
+
 bool asks_for_help(const char *argument)
 {
     return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
@@ -49,7 +77,7 @@ bool asks_for_help(const char *argument)
 void load_settings(void)
 {
     settings_load();
-    observe_start();
+    injection_load();
     if (settings.problem[0])
         die(EXIT_USAGE, "%s", settings.problem);
 }

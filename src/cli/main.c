@@ -10,6 +10,9 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"run", command_run, "Run a program against this installation"},
+    {"check", command_check, "Find a program's leaks, overruns, races and unwritten reads"},
+    {"faults", command_faults, "Make each of a program's calls fail, and check what it does then"},
+    {"profile", command_profile, "Time a program's operators, and write a trace"},
     {"info", command_info, "Show the installation, the chip and the settings in force"},
     {"ops", command_ops, "List the operators, describe one, or print a program that calls it"},
 };
@@ -20,7 +23,7 @@ static void print_usage(FILE *to)
           "Runs programs written for Ascend NPUs on this machine's CPUs.\n\n",
           to);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(to, "  %-6s%s\n", commands[i].name, commands[i].summary);
+        fprintf(to, "  %-9s%s\n", commands[i].name, commands[i].summary);
     fputs("\nfoothill COMMAND --help says more. foothill --version prints the version.\n", to);
 }
 

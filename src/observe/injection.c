@@ -59,8 +59,7 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* The status that the function would most likely fail with on hardware. */
-static aclError plausible_status(const char *function)
+aclError injection_status(const char *function)
 {
     if (starts_with(function, "aclrtMalloc"))
         return ACL_ERROR_RT_MEMORY_ALLOCATION;
@@ -81,6 +80,6 @@ aclError injection_check(const char *function)
             failing_call = it->failing_call;
     if (!failing_call)
         return ACL_SUCCESS;
-    return fail(plausible_status(function), "call %ld fails because FOOTHILL_FAIL asks for it",
+    return fail(injection_status(function), "call %ld fails because FOOTHILL_FAIL asks for it",
                 failing_call);
 }

@@ -9,3 +9,5 @@ extern const char *const fallible_functions[];
 /* Returns whether any failure is planned. */
 bool injection_load(void);
 aclError injection_check(const char *function);
+/* The status that the function would most likely fail with on hardware. */
+aclError injection_status(const char *function);

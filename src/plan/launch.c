@@ -1,31 +1,20 @@
 /* Phase two: binds a plan to memory, checks its bounds, and queues its steps. */
+#include "plan/launch.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/engines.h"
+#include "observe/observe.h"
 #include "plan/descriptor.h"
 #include "plan/hazards.h"
 #include "plan/overlap.h"
-#include "plan/plan_internal.h"
 #include "plan/true_shape.h"
-#include "runtime/allocation.h"
 #include "runtime/api.h"
 #include "runtime/stream.h"
 
 /* Below this, handing the work to another thread would take about as long as doing it. */
 enum { TINY_ELEMENTS = 48 * KIB };
-
-struct binding {
-    char *address;
-    struct allocation *block;
-};
-
-/* A snapshot: the caller may destroy or readdress everything once the launch call has returned. */
-struct launch {
-    struct task task;
-    struct plan *plan;
-    struct binding workspace;
-    struct binding arguments[];
-};
 
 static char *address_of(const struct launch *launch, const view *v)
 {
@@ -33,8 +22,8 @@ static char *address_of(const struct launch *launch, const view *v)
         return NULL;
     if (v->buffer == BUFFER_CONSTANT)
         return (char *)&v->value;
-    char *base = v->buffer == BUFFER_WORKSPACE ? launch->workspace.address
-                                               : launch->arguments[v->buffer].address;
+    char *base = v->buffer == BUFFER_WORKSPACE ? launch->workspace.bytes
+                                               : launch->arguments[v->buffer].bytes;
     return base ? base + v->offset : NULL;
 }
 
@@ -54,8 +43,10 @@ static void compute_launch(struct task *task, struct fault *fault)
         struct fault cause = *fault;
         fault_set(fault, cause.status, "%s: %s", launch->plan->info->name, cause.text);
     } else if (launch->plan->true_shapes) {
-        report_true_shapes(launch->plan, launch->workspace.address);
+        report_true_shapes(launch->plan, launch->workspace.bytes);
     }
+    if (observed.check && launch->workspace.bytes)
+        memset(launch->workspace.bytes, POISON, (size_t)launch->plan->workspace_size);
 }
 
 static void destroy_launch(struct task *task)
@@ -68,19 +59,23 @@ static void destroy_launch(struct task *task)
     free(launch);
 }
 
-static aclnnStatus bind(struct binding *binding, const char *name, char *address, struct span span)
+static aclnnStatus bind(struct binding *binding, const char *name, char *address, struct span span,
+                        enum rule overrun)
 {
     if (!address)
-        return fail(ACLNN_ERR_PARAM_NULLPTR, "%s needs %ld bytes, but its address is null", name,
-                    span.end - span.begin);
-    *binding = (struct binding){address, allocation_acquire(address)};
-    if (!binding->block)
-        return fail(ACLNN_ERR_PARAM_INVALID,
-                    "%s is at %p, which is not device memory: it was freed, or is a host address",
-                    name, (void *)address);
-    if (!allocation_holds(binding->block, address, span.begin, span.end))
-        return fail(ACLNN_ERR_PARAM_INVALID, "%s %s", name,
-                    allocation_overrun(binding->block, address, span.begin, span.end).chars);
+        return fail_misuse(overrun, NULL, ACLNN_ERR_PARAM_NULLPTR,
+                           "%s needs %ld bytes, but its address is null", name,
+                           span.end - span.begin);
+    struct allocation *block = allocation_acquire(address);
+    *binding = (struct binding){address, address + allocation_shift(block), block};
+    if (!block)
+        return fail_misuse(
+            RULE_HOST_AS_DEVICE, address, ACLNN_ERR_PARAM_INVALID,
+            "%s is at %p, which is not device memory: it was freed, or is a host address", name,
+            (void *)address);
+    if (!allocation_holds(block, address, span.begin, span.end))
+        return fail_misuse(overrun, address, ACLNN_ERR_PARAM_INVALID, "%s %s", name,
+                           allocation_overrun(block, address, span.begin, span.end).chars);
     return ACLNN_SUCCESS;
 }
 
@@ -96,19 +91,20 @@ static aclnnStatus bind_argument(struct binding *binding, const struct buffer *b
     int64_t alignment = dtype_size(v->dtype) >> dtype_in(v->dtype, COMPLEX | SET(C32));
     if ((uintptr_t)buffer->address & (uintptr_t)(alignment - 1) && !buffer->in_part)
         return fail_misaligned(v->name, buffer->address, alignment);
-    return bind(binding, v->name, buffer->address, view_span(v));
+    return bind(binding, v->name, buffer->address, view_span(v), RULE_OUT_OF_BOUNDS);
 }
 
 static aclnnStatus bind_workspace(struct launch *launch, char *address, uint64_t size)
 {
     const struct plan *p = launch->plan;
     if (size < (uint64_t)p->workspace_size)
-        return fail(ACLNN_ERR_PARAM_INVALID, "workspaceSize is %lu, but phase one asked for %ld",
-                    size, p->workspace_size);
+        return fail_misuse(RULE_SMALL_WORKSPACE, address, ACLNN_ERR_PARAM_INVALID,
+                           "workspaceSize is %lu, but phase one asked for %ld", size,
+                           p->workspace_size);
     if ((uintptr_t)address % sizeof(double) != 0)
         return fail_misaligned("workspace", address, sizeof(double));
-    aclnnStatus status =
-        bind(&launch->workspace, "workspace", address, (struct span){0, p->workspace_size});
+    aclnnStatus status = bind(&launch->workspace, "workspace", address,
+                              (struct span){0, p->workspace_size}, RULE_SMALL_WORKSPACE);
 
     const view bytes = {.dtype = U8, .rank = 1, .shape = {p->workspace_size}, .strides = {1}};
     for (int i = 0; i < p->buffer_count && !status; i++) {
@@ -136,7 +132,8 @@ static aclnnStatus bind_all(struct launch *launch, char *workspace, uint64_t wor
 static aclnnStatus launch_plan(struct plan *p, void *workspace, uint64_t workspace_size,
                                aclrtStream stream)
 {
-    static const struct task_type type = {.compute = compute_launch, .destroy = destroy_launch};
+    static const struct task_type type = {
+        .compute = compute_launch, .destroy = destroy_launch, .describe = describe_launch};
     struct launch *launch =
         malloc(sizeof *launch + (size_t)p->buffer_count * sizeof(struct binding));
     if (!launch) {

@@ -3,6 +3,7 @@
 #include <search.h>
 
 #include "base/sync.h"
+#include "observe/observe.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static void *tree;
@@ -24,8 +25,23 @@ static struct allocation *find(const void *address)
     return node ? *node : NULL;
 }
 
+static void show_to_checker(struct allocation *allocation)
+{
+    static const enum block_kind kinds[] = {
+        [ALLOCATION_DEVICE] = BLOCK_DEVICE,
+        [ALLOCATION_PINNED] = BLOCK_PINNED,
+        [ALLOCATION_REGISTERED] = BLOCK_REGISTERED,
+        [ALLOCATION_RESERVED] = BLOCK_RESERVED,
+    };
+    allocation->watched = observe_block(kinds[allocation->kind], &allocation->start,
+                                        allocation->size, &allocation->shift);
+}
+
 aclError allocation_insert(struct allocation *allocation)
 {
+    allocation->start = allocation->storage;
+    if (observed.check)
+        show_to_checker(allocation);
     allocation->references = 1;
     lock(&mutex);
     struct allocation **node = tsearch(allocation, &tree, compare);
@@ -34,7 +50,9 @@ aclError allocation_insert(struct allocation *allocation)
     if (inserted)
         return ACL_SUCCESS;
 
-    allocation->destroy(allocation);
+    if (allocation->watched)
+        observe_block_freed(allocation->watched);
+    allocation_release(allocation);
     return node ? fail(ACL_ERROR_RT_PARAM_INVALID, "the range overlaps device or pinned memory")
                 : fail_host_memory();
 }
@@ -65,8 +83,10 @@ aclError allocation_remove(const char *argument, const void *start, enum allocat
                       argument, (const char *)start - found->start);
     else
         tdelete(found, &tree, compare);
+    if (found && !status && found->watched)
+        observe_block_freed(found->watched);
     unlock(&mutex);
-    return status;
+    return status ? observe_misuse(RULE_INVALID_FREE, start, status) : status;
 }
 
 struct allocation *allocation_acquire(const void *address)
@@ -81,8 +101,11 @@ struct allocation *allocation_acquire(const void *address)
 
 void allocation_release(struct allocation *allocation)
 {
-    if (allocation && --allocation->references == 0)
-        allocation->destroy(allocation);
+    if (!allocation || --allocation->references > 0)
+        return;
+    if (allocation->watched)
+        observe_block_gone(allocation->watched);
+    allocation->destroy(allocation);
 }
 
 static bool within_block(const struct allocation *allocation, int64_t origin, int64_t begin,
@@ -120,11 +143,14 @@ aclError allocation_bind(const char *argument, const void *address, size_t bytes
         return fail_null(argument);
     *block = allocation_acquire(address);
     if (!*block && on_device)
-        return fail(ACL_ERROR_RT_PARAM_INVALID,
-                    "%s (%p) is not device memory: it was freed, or is a host address", argument,
-                    address);
+        return fail_misuse(RULE_HOST_AS_DEVICE, address, ACL_ERROR_RT_PARAM_INVALID,
+                           "%s (%p) is not device memory: it was freed, or is a host address",
+                           argument, address);
+    if (!*block && observed.check && observe_is_stray(address))
+        return fail_misuse(RULE_OUT_OF_BOUNDS, address, ACL_ERROR_RT_PARAM_INVALID,
+                           "%s (%p) was freed, or is past its block", argument, address);
     if (*block && !allocation_holds(*block, address, 0, (int64_t)bytes))
-        return fail(ACL_ERROR_RT_PARAM_INVALID, "%s %s", argument,
-                    allocation_overrun(*block, address, 0, (int64_t)bytes).chars);
+        return fail_misuse(RULE_OUT_OF_BOUNDS, address, ACL_ERROR_RT_PARAM_INVALID, "%s %s",
+                           argument, allocation_overrun(*block, address, 0, (int64_t)bytes).chars);
     return ACL_SUCCESS;
 }

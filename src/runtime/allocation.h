@@ -13,8 +13,15 @@ enum allocation_kind {
     ALLOCATION_RESERVED,   /* addresses, backed only where something is mapped */
 };
 
+struct block;
+
+/* Under the checker the program's addresses are not those of the bytes. Only allocation_shift
+ * leads from the one to the other. */
 struct allocation {
-    char *start;
+    char *storage; /* what its maker obtained */
+    char *start;   /* what the program is told; allocation_insert sets it */
+    ptrdiff_t shift;
+    struct block *watched;
     size_t size;
     enum allocation_kind kind;
     int device;
@@ -46,6 +53,12 @@ struct text allocation_overrun(const struct allocation *allocation, const void *
  * range leaves it or must be on the device. Release the block in either case. */
 aclError allocation_bind(const char *argument, const void *address, size_t bytes, bool on_device,
                          struct allocation **block);
+
+/* From an address in the block to its byte. Null stands for pageable memory. */
+static inline ptrdiff_t allocation_shift(const struct allocation *allocation)
+{
+    return allocation ? allocation->shift : 0;
+}
 
 static inline bool allocation_is_host(const struct allocation *allocation)
 {

@@ -25,9 +25,9 @@ static void start(void)
     log_line(LOG_INFO, "%s on %s, %d threads, %s of last-level cache", settings.soc_name,
              isa_name(settings.isa), settings.threads,
              text_of_bytes(settings.last_level_cache).chars);
-    bool observed = observe_start();
+    bool watched = observe_start();
     pthread_atfork(NULL, NULL, after_fork_in_child);
-    nothing_to_check = !observed && !settings.problem[0];
+    nothing_to_check = !watched && !settings.problem[0];
 }
 
 void api_start(void) { pthread_once(&started, start); }

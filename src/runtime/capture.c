@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/handle.h"
+#include "observe/observe.h"
 #include "runtime/api.h"
 #include "runtime/model.h"
 #include "runtime/stream.h"
@@ -130,6 +131,7 @@ static aclError open_segment(struct recorder *recorder)
 aclError capture_task(struct stream *stream, struct task *task)
 {
     struct recorder *recorder = stream->recorder;
+    task->site = observe_site();
     if (task->type->steer && !task->type->repeat)
         return fail(ACL_ERROR_RT_STREAM_CAPTURED, "this call cannot be captured");
     if (task->type->steer)

@@ -9,6 +9,7 @@
 #include "runtime/pages.h"
 #include "runtime/pool.h"
 #include "runtime/stream.h"
+#include "runtime/watch.h"
 
 enum { CHUNK_BYTES = 256 * KIB, TINY_BYTES = 64 * KIB };
 
@@ -43,11 +44,13 @@ static size_t extent(const struct transfer *t, size_t pitch)
 static void move_range(const struct transfer *t, size_t begin, size_t end)
 {
     size_t row = begin / t->width;
+    ptrdiff_t to_shift = allocation_shift(t->to_block);
+    ptrdiff_t from_shift = allocation_shift(t->from_block);
     for (size_t column = begin % t->width; begin < end; row++, column = 0) {
         size_t count = (size_t)min_i64((int64_t)(t->width - column), (int64_t)(end - begin));
-        char *to = t->to + row * t->to_pitch + column;
+        char *to = t->to + to_shift + row * t->to_pitch + column;
         if (t->from)
-            memmove(to, t->from + row * t->from_pitch + column, count);
+            memmove(to, t->from + from_shift + row * t->from_pitch + column, count);
         else
             memset(to, t->value, count);
         begin += count;
@@ -98,6 +101,24 @@ static void destroy_task(struct task *task)
     free(task);
 }
 
+static void describe_task(const void *task)
+{
+    const struct transfer *t = &((const struct transfer_task *)task)->transfer;
+    const int64_t shape[] = {(int64_t)t->height, (int64_t)t->width};
+    const int64_t to_strides[] = {(int64_t)t->to_pitch, 1};
+    const int64_t from_strides[] = {(int64_t)t->from_pitch, 1};
+    struct operand to = {t->from ? "dst" : "devPtr", t->to, U8, 2, shape, to_strides,
+                         USE_WRITE | USE_ANYWHERE};
+    struct operand from = {"src", t->from, U8, 2, shape, from_strides, USE_READ | USE_ANYWHERE};
+    if (t->from)
+        observe_copy(&to, &from);
+    else
+        observe_operand(&to);
+}
+
+static const struct task_type transfer_type = {
+    .compute = compute_task, .destroy = destroy_task, .describe = describe_task};
+
 /* ---- Checks ---- */
 
 static aclError check_geometry(const struct transfer *t)
@@ -117,6 +138,11 @@ static aclError bind_copy(struct transfer *t, aclrtMemcpyKind kind)
         both || kind == ACL_MEMCPY_HOST_TO_DEVICE || kind == ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE;
     bool from_device = both || kind == ACL_MEMCPY_DEVICE_TO_HOST;
 
+    if (observed.check && kind != ACL_MEMCPY_DEFAULT) {
+        observe_copy_side("dst", t->to, to_device);
+        observe_copy_side("src", t->from, from_device);
+    }
+
     aclError status = check_geometry(t);
     if (!status)
         status = allocation_bind("dst", t->to, extent(t, t->to_pitch), to_device, &t->to_block);
@@ -132,18 +158,20 @@ static void run_now(struct transfer *t)
 {
     /* A block shows that a device was set, and so that the pool exists. */
     bool seated = bytes_of(t) > CHUNK_BYTES && (t->to_block || t->from_block) && pool_take_seat();
-    move(t);
+    if (observed.any)
+        compute_watched_now(&(struct transfer_task){{&transfer_type}, *t}.task);
+    else
+        move(t);
     if (seated)
         pool_leave_seat();
 }
 
 static struct transfer_task *new_task(const struct transfer *t, size_t staged_bytes)
 {
-    static const struct task_type type = {.compute = compute_task, .destroy = destroy_task};
     struct transfer_task *task = malloc(sizeof *task + staged_bytes);
     if (task) {
         task->task = (struct task){
-            &type, .held_kib = (uint32_t)min_i64((int64_t)staged_bytes / KIB, INT32_MAX)};
+            &transfer_type, .held_kib = (uint32_t)min_i64((int64_t)staged_bytes / KIB, INT32_MAX)};
         task->transfer = *t;
     }
     return task;
@@ -206,14 +234,16 @@ static aclError copy_bytes(void *to, size_t room, const void *from, size_t count
                            aclrtMemcpyKind kind, const aclrtStream *stream)
 {
     if (count > room)
-        return fail(ACL_ERROR_INVALID_PARAM, "count is %zu, but destMax is %zu", count, room);
+        return fail_misuse(RULE_OUT_OF_BOUNDS, to, ACL_ERROR_INVALID_PARAM,
+                           "count is %zu, but destMax is %zu", count, room);
     return copy((struct transfer){to, from, count, count, count, .height = 1}, kind, stream);
 }
 
 static aclError fill(void *to, size_t room, int value, size_t count, const aclrtStream *stream)
 {
     if (count > room)
-        return fail(ACL_ERROR_INVALID_PARAM, "count is %zu, but maxCount is %zu", count, room);
+        return fail_misuse(RULE_OUT_OF_BOUNDS, to, ACL_ERROR_INVALID_PARAM,
+                           "count is %zu, but maxCount is %zu", count, room);
     if (count == 0)
         return stream ? stream_check(*stream) : ACL_SUCCESS;
 

@@ -4,6 +4,7 @@
 #include "acl/acl_rt.h"
 #include "base/handle.h"
 #include "base/sync.h"
+#include "observe/observe.h"
 #include "runtime/api.h"
 #include "runtime/stream.h"
 
@@ -52,10 +53,14 @@ aclError device_charge(int id, size_t bytes)
                         text_of_bytes(settings.device_memory - used).chars,
                         text_of_bytes(settings.device_memory).chars);
     } while (!atomic_compare_exchange_weak(&devices[id].memory_used, &used, used + bytes));
+    observe_memory_used(id, used + bytes);
     return ACL_SUCCESS;
 }
 
-void device_refund(int id, size_t bytes) { devices[id].memory_used -= bytes; }
+void device_refund(int id, size_t bytes)
+{
+    observe_memory_used(id, devices[id].memory_used -= bytes);
+}
 
 aclError device_drain_all(void)
 {
@@ -103,9 +108,11 @@ aclError aclrtSetDevice(int32_t deviceId)
     aclError status = api_enter(__func__);
     if (!status)
         status = activate(deviceId, &context);
-    if (!status)
-        thread_context = context;
-    return status;
+    if (status)
+        return status;
+    thread_context = context;
+    observe_device_set(deviceId, true);
+    return ACL_SUCCESS;
 }
 
 aclError aclrtGetDevice(int32_t *deviceId)
@@ -134,6 +141,7 @@ static aclError reset(const char *function, int id, int64_t activations_undone)
     status = wait_status(device_wait(id, NO_DEADLINE));
     devices[id].activations -= min_i64(activations_undone, devices[id].activations);
     scheduler_unlock();
+    observe_device_set(id, false);
     return status;
 }
 

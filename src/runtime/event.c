@@ -4,6 +4,7 @@
 #include "acl/acl_rt.h"
 #include "base/handle.h"
 #include "base/sync.h"
+#include "observe/observe.h"
 #include "runtime/api.h"
 #include "runtime/capture.h"
 #include "runtime/device.h"
@@ -66,10 +67,9 @@ static enum task_progress steer_reset(struct task *task)
 static enum task_progress steer_wait(struct task *task)
 {
     struct event_task *wait = (struct event_task *)task;
-    if (wait->event->external ? !wait->event->raised : point_pending(wait->awaited)) {
-        task->stream->blocker = wait->awaited.stream;
+    if (wait->event->external ? !wait->event->raised
+                              : wait->awaited.stream && point_blocks(wait->awaited, task))
         return TASK_BLOCKED;
-    }
     wait->event->waits_queued--;
     return TASK_DONE;
 }
@@ -82,6 +82,15 @@ static void destroy_task(struct task *task)
     free(self);
 }
 
+static void describe_task(const void *task)
+{
+    const struct event_task *self = task;
+    if (self->event->external)
+        observe_hidden_order();
+    else if (self->awaited.stream)
+        observe_after(self->awaited.stream->lane, self->awaited.ticket);
+}
+
 static aclError push_task(const struct task_type *type, struct event *event, struct stream *stream);
 
 static aclError repeat_task(const struct task *task, struct stream *stream)
@@ -89,12 +98,16 @@ static aclError repeat_task(const struct task *task, struct stream *stream)
     return push_task(task->type, ((const struct event_task *)task)->event, stream);
 }
 
-static const struct task_type record_type = {
-    .steer = steer_record, .destroy = destroy_task, .repeat = repeat_task};
-static const struct task_type reset_type = {
-    .steer = steer_reset, .destroy = destroy_task, .repeat = repeat_task};
+static const struct task_type record_type = {.steer = steer_record,
+                                             .destroy = destroy_task,
+                                             .repeat = repeat_task,
+                                             .describe = describe_task};
+static const struct task_type reset_type = {.steer = steer_reset,
+                                            .destroy = destroy_task,
+                                            .repeat = repeat_task,
+                                            .describe = describe_task};
 static const struct task_type wait_type = {
-    .steer = steer_wait, .destroy = destroy_task, .repeat = repeat_task};
+    .steer = steer_wait, .destroy = destroy_task, .repeat = repeat_task, .describe = describe_task};
 
 static aclError push_task(const struct task_type *type, struct event *event, struct stream *stream)
 {
@@ -292,6 +305,8 @@ static aclError query(const char *function, aclrtEvent handle, const void *resul
     aclError status = event_enter_to_ask(function, handle, &event);
     if (status)
         return status;
+    if (event->record.stream)
+        point_query(event->record);
     *state = state_of(event);
     scheduler_unlock();
     return result ? ACL_SUCCESS : fail_null("the pointer for the result");

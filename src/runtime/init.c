@@ -2,6 +2,7 @@
 #include "acl/acl.h"
 #include "aclnn/aclnn_base.h"
 #include "base/sync.h"
+#include "observe/observe.h"
 #include "runtime/api.h"
 #include "runtime/config_file.h"
 #include "runtime/device.h"
@@ -21,9 +22,11 @@ static aclError initialise(const char *config_path)
         status = config_file_read(config_path, &default_device);
     if (!status)
         status = device_set_default(default_device);
-    if (!status)
-        state = INITIALISED;
-    return status;
+    if (status)
+        return status;
+    state = INITIALISED;
+    observe_initialised(true);
+    return ACL_SUCCESS;
 }
 
 aclError aclInit(const char *configPath)
@@ -50,6 +53,7 @@ aclError aclFinalize(void)
         status = fail(ACL_ERROR_REPEAT_FINALIZE, "it was already called since the last aclInit");
     else
         state = FINALISED;
+    observe_initialised(false);
     unlock(&mutex);
     return status;
 }

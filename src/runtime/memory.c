@@ -16,9 +16,9 @@ static bool on_huge_pages(size_t size) { return size >= HUGE_PAGE / 2; }
 static void destroy_block(struct allocation *block)
 {
     if (on_huge_pages(block->size))
-        munmap(block->start, round_up(block->size, HUGE_PAGE));
+        munmap(block->storage, round_up(block->size, HUGE_PAGE));
     else
-        free(block->start);
+        free(block->storage);
     free(block);
 }
 
@@ -41,10 +41,10 @@ static aclError new_block(void **address, size_t size, enum allocation_kind kind
         madvise(start, round_up(size, HUGE_PAGE), MADV_DONTFORK);
 
     *block = (struct allocation){
-        .start = start, .size = size, .kind = kind, .device = device, .destroy = destroy_block};
+        .storage = start, .size = size, .kind = kind, .device = device, .destroy = destroy_block};
     aclError status = allocation_insert(block);
     if (!status)
-        *address = start;
+        *address = block->start;
     return status;
 }
 
@@ -158,7 +158,7 @@ static aclError register_host(const char *function, void *start, size_t size, vo
     struct allocation *registration = malloc(sizeof *registration);
     if (!registration)
         return fail_host_memory();
-    *registration = (struct allocation){.start = start,
+    *registration = (struct allocation){.storage = start,
                                         .size = size,
                                         .kind = ALLOCATION_REGISTERED,
                                         .device = device,

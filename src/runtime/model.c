@@ -7,6 +7,7 @@
 #include "base/handle.h"
 #include "runtime/api.h"
 #include "runtime/stream.h"
+#include "runtime/watch.h"
 
 /* ---- Segments ---- */
 
@@ -18,23 +19,31 @@ struct segment *segment_new(void)
     return segment;
 }
 
+static void destroy_tasks(struct task *task)
+{
+    for (struct task *next; task; task = next) {
+        next = task->next;
+        task->type->destroy(task);
+    }
+}
+
+/* Under both locks, so that either lets one read the list. */
 void segment_replace_tasks(struct segment *segment, struct task *tasks)
 {
     lock(&segment->in_use);
+    scheduler_lock();
     struct task *old = segment->tasks;
     segment->tasks = tasks;
+    scheduler_unlock();
     unlock(&segment->in_use);
-    for (struct task *next; old; old = next) {
-        next = old->next;
-        old->type->destroy(old);
-    }
+    destroy_tasks(old);
 }
 
 void segment_release(struct segment *segment)
 {
     if (--segment->references > 0)
         return;
-    segment_replace_tasks(segment, NULL);
+    destroy_tasks(segment->tasks);
     pthread_mutex_destroy(&segment->in_use);
     free(segment);
 }
@@ -105,9 +114,21 @@ static void compute_segment(struct task *task, struct fault *first_fault)
         if (first_fault->status && self->stop_on_failure)
             break;
         later_fault.status = ACL_SUCCESS;
-        it->type->compute(it, first_fault->status ? &later_fault : first_fault);
+        task_compute(it, task->stream, first_fault->status ? &later_fault : first_fault);
     }
     unlock(&self->segment->in_use);
+}
+
+static void describe_segment(const void *task)
+{
+    const struct segment *segment = ((const struct segment_task *)task)->segment;
+    for (const struct task *it = segment->tasks; it; it = it->next) {
+        observe_part(NULL, it->site);
+        if (it->type->describe)
+            it->type->describe(it);
+        else
+            observe_hidden_order();
+    }
 }
 
 static void destroy_segment_task(struct task *task)
@@ -119,7 +140,9 @@ static void destroy_segment_task(struct task *task)
 static aclError push_segment(struct stream *stream, struct segment *segment)
 {
     static const struct task_type type = {.compute = compute_segment,
-                                          .destroy = destroy_segment_task};
+                                          .destroy = destroy_segment_task,
+                                          .describe = describe_segment,
+                                          .has_parts = true};
     struct segment_task *task = malloc(sizeof *task);
     if (!task)
         return fail_host_memory();
@@ -139,16 +162,20 @@ static enum task_progress steer_wait(struct task *task)
 {
     const struct wait_task *self = (struct wait_task *)task;
     struct stream *other = self->awaited.stream;
-    if (!point_reached(self->awaited)) {
-        task->stream->blocker = other;
+    if (point_blocks(self->awaited, task))
         return TASK_BLOCKED;
-    }
     if (self->takes_fault) {
         if (!task->stream->fault.status)
             task->stream->fault = other->fault;
         other->fault.status = ACL_SUCCESS;
     }
     return TASK_DONE;
+}
+
+static void describe_wait(const void *task)
+{
+    struct point awaited = ((const struct wait_task *)task)->awaited;
+    observe_after(awaited.stream->lane, awaited.ticket);
 }
 
 static void destroy_wait(struct task *task)
@@ -159,7 +186,8 @@ static void destroy_wait(struct task *task)
 
 static aclError push_wait(struct stream *stream, struct point awaited, bool takes_fault)
 {
-    static const struct task_type type = {.steer = steer_wait, .destroy = destroy_wait};
+    static const struct task_type type = {
+        .steer = steer_wait, .destroy = destroy_wait, .describe = describe_wait};
     struct wait_task *task = malloc(sizeof *task);
     if (!task)
         return fail_host_memory();

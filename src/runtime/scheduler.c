@@ -4,6 +4,7 @@
 
 #include "base/sync.h"
 #include "runtime/pool.h"
+#include "runtime/watch.h"
 
 #define NO_TICKET UINT64_MAX
 
@@ -38,6 +39,8 @@ static void free_if_unused(struct stream *stream)
     if (stream->fault.status)
         log_line(LOG_ERROR, "a stream was destroyed with a failure that nobody asked for: %s (%d)",
                  stream->fault.text, stream->fault.status);
+    if (stream->lane)
+        observe_lane_end(stream->lane);
     TAILQ_REMOVE(&streams, stream, in_process);
     free(stream);
 }
@@ -61,6 +64,8 @@ static void append(struct stream *stream, struct task *task)
     stream->tail = task;
     if (stream->state == STREAM_IDLE)
         atomic_store_explicit(&stream->oldest, task->ticket, memory_order_release);
+    if (observed.any)
+        watch_submission(task);
 }
 
 static struct task *pop(struct stream *stream)
@@ -76,6 +81,8 @@ static void publish_progress(struct stream *stream)
     uint64_t oldest = stream->head ? stream->head->ticket : NO_TICKET;
     atomic_store_explicit(&stream->oldest, oldest, memory_order_release);
     tasks_finished++;
+    if (stream->lane)
+        observe_progress(stream->lane, oldest);
 }
 
 static void finish_steering(struct stream *stream)
@@ -91,6 +98,10 @@ static void advance(struct stream *stream)
     stream->state = STREAM_RUNNING;
     stream->blocker = NULL;
     while (stream->head) {
+        if (stream->head->ticket > stream->forced) {
+            stream->state = STREAM_DEFERRED;
+            return;
+        }
         if (stream->head->type->compute) {
             stream->state = STREAM_READY;
             TAILQ_INSERT_TAIL(&ready, stream, in_state);
@@ -129,11 +140,12 @@ void scheduler_poll(void)
 
 void stream_push(struct stream *stream, struct task *task)
 {
+    bool was_idle = stream->state == STREAM_IDLE;
+    bool steers = task->type->steer;
     append(stream, task);
     pool_note_caller();
-    if (stream->state != STREAM_IDLE)
+    if (!was_idle)
         return;
-    bool steers = task->type->steer;
     advance(stream);
     if (steers)
         scheduler_poll();
@@ -144,6 +156,50 @@ void stream_resume(struct stream *stream)
     finish_steering(stream);
     advance(stream);
     scheduler_poll();
+}
+
+/* ---- Deferral ---- */
+
+/* Returns whether the stream has moved, and so whether to poll. */
+static bool force(struct point point)
+{
+    if (point.ticket <= point.stream->forced)
+        return false;
+    point.stream->forced = point.ticket;
+    if (point.stream->state != STREAM_DEFERRED)
+        return false;
+    advance(point.stream);
+    return true;
+}
+
+void scheduler_force(uint64_t ticket)
+{
+    for (struct stream *stream = TAILQ_FIRST(&streams), *next; stream; stream = next) {
+        stream_retain(stream);
+        force((struct point){stream, ticket});
+        next = TAILQ_NEXT(stream, in_process);
+        stream_release(stream);
+    }
+    scheduler_poll();
+}
+
+bool point_blocks(struct point point, struct task *task)
+{
+    force(point);
+    bool blocks = !point_reached(point);
+    if (blocks)
+        task->stream->blocker = point.stream;
+    return blocks;
+}
+
+bool point_query(struct point point)
+{
+    if (force(point))
+        scheduler_poll();
+    bool reached = point_reached(point);
+    if (reached)
+        watch_synchronised(point);
+    return reached;
 }
 
 /* ---- Computing ---- */
@@ -158,7 +214,7 @@ static void compute_next(struct stream *stream)
     stream->state = STREAM_RUNNING;
     unlock(&mutex);
     if (!skip)
-        task->type->compute(task, &fault);
+        task_compute(task, stream, &fault);
     task->type->destroy(task);
     lock(&mutex);
 
@@ -173,7 +229,8 @@ static void compute_until(struct stream *stream, uint64_t ticket)
     for (;;) {
         compute_next(stream);
         const struct task *next = stream->head;
-        if (!next || !next->type->compute || next->ticket > ticket || !TAILQ_EMPTY(&ready))
+        if (!next || !next->type->compute || next->ticket > ticket ||
+            next->ticket > stream->forced || !TAILQ_EMPTY(&ready))
             break;
         scheduler_poll();
     }
@@ -198,7 +255,7 @@ static void run_backlog(void)
 
 bool stream_push_and_run(struct stream *stream, struct task *task)
 {
-    if (stream->state != STREAM_IDLE || !pool_take_seat())
+    if (stream->state != STREAM_IDLE || observed.check || !pool_take_seat())
         return false;
     append(stream, task);
     compute_until(stream, task->ticket);
@@ -218,6 +275,7 @@ struct stream *stream_new(int device)
     stream->id = streams_made++ & INT32_MAX;
     stream->references = 1;
     stream->oldest = NO_TICKET;
+    stream->forced = observed.check ? 0 : NO_TICKET;
     TAILQ_INSERT_TAIL(&streams, stream, in_process);
     return stream;
 }
@@ -274,19 +332,19 @@ static void sleep_until(struct point point, int64_t deadline)
 
 enum wait_result point_wait(struct point point, int64_t deadline)
 {
-    if (point_reached(point))
-        return WAIT_REACHED;
-    if (point.stream == callback_stream)
+    if (point.stream == callback_stream && !point_reached(point))
         return WAIT_DEADLOCK;
 
     stream_retain(point.stream);
-    if (deadline == NO_DEADLINE && pool_take_seat()) {
+    if (force(point))
+        scheduler_poll();
+    if (!point_reached(point) && deadline == NO_DEADLINE && pool_take_seat()) {
         help(point);
         pool_leave_seat();
     }
     if (!point_reached(point))
         sleep_until(point, deadline);
-    bool reached = point_reached(point);
+    bool reached = point_query(point);
     stream_release(point.stream);
     return reached ? WAIT_REACHED : WAIT_TIMED_OUT;
 }
@@ -317,14 +375,17 @@ static struct stream *first_unfinished(int device, uint64_t ticket)
 
 enum wait_result device_wait(int device, int64_t deadline)
 {
-    for (uint64_t ticket = last_ticket;;) {
-        struct stream *stream = first_unfinished(device, ticket);
-        if (!stream)
-            return WAIT_REACHED;
+    uint64_t ticket = last_ticket;
+    for (struct stream *stream; (stream = first_unfinished(device, ticket)) != NULL;) {
         enum wait_result result = point_wait((struct point){stream, ticket}, deadline);
         if (result != WAIT_REACHED)
             return result;
     }
+    for (struct stream *it = TAILQ_FIRST(&streams); it && observed.any;
+         it = TAILQ_NEXT(it, in_process))
+        if (it->device == device)
+            watch_synchronised((struct point){it, ticket});
+    return WAIT_REACHED;
 }
 
 struct stream *device_faulty_stream(int device)

@@ -13,6 +13,8 @@
 struct task;
 struct stream;
 struct recorder;
+struct lane;
+struct site;
 
 enum task_progress {
     TASK_DONE,
@@ -27,6 +29,11 @@ struct task_type {
     void (*destroy)(struct task *task);
     /* Queues a steering task's like, for a replay. A computing task is simply run again. */
     aclError (*repeat)(const struct task *task, struct stream *stream);
+    /* Tells the tools what the task reads, writes and waits for: see observe/observe.h. It may be
+     * called under the lock. Without it the task hides the order of all others while it is queued.
+     */
+    void (*describe)(const void *task);
+    bool has_parts; /* it computes other tasks, through task_compute */
 };
 
 struct task {
@@ -34,10 +41,18 @@ struct task {
     struct stream *stream;
     uint64_t ticket;
     struct task *next;
-    uint32_t held_kib; /* of host memory, beyond a few hundred bytes */
+    uint32_t held_kib;       /* of host memory, beyond a few hundred bytes */
+    const struct site *site; /* of the call that made it, for the tools; start with null */
 };
 
-enum stream_state { STREAM_IDLE, STREAM_READY, STREAM_RUNNING, STREAM_BLOCKED, STREAM_HANDED_OFF };
+enum stream_state {
+    STREAM_IDLE,
+    STREAM_READY,
+    STREAM_RUNNING,
+    STREAM_BLOCKED,
+    STREAM_HANDED_OFF,
+    STREAM_DEFERRED,
+};
 
 /* What the program can set on a stream, beside its queue. */
 struct stream_options {
@@ -56,6 +71,7 @@ struct stream {
     struct stream *blocker;
     /* While it is captured: what takes its tasks. */
     struct recorder *recorder;
+    struct lane *lane; /* under the checker */
 
     /* The scheduler's own. */
     enum stream_state state;
@@ -64,6 +80,7 @@ struct stream {
     struct task *tail;
     int64_t queued_kib; /* counting each task as at least 1 */
     uint64_t newest;
+    uint64_t forced;         /* later tasks are deferred; UINT64_MAX except under the checker */
     _Atomic uint64_t oldest; /* the first unfinished ticket, or UINT64_MAX */
     TAILQ_ENTRY(stream) in_state;
     TAILQ_ENTRY(stream) in_process;
@@ -94,6 +111,13 @@ bool stream_push_and_run(struct stream *stream, struct task *task);
 void stream_resume(struct stream *stream);
 /* Asks the blocked tasks again, after something else than a task has changed what they wait for. */
 void scheduler_poll(void);
+
+/* Ends the deferral of all tasks up to a ticket. */
+void scheduler_force(uint64_t ticket);
+/* For a steering task: whether it must wait for the point. */
+bool point_blocks(struct point point, struct task *task);
+/* For the program: whether the point is reached. */
+bool point_query(struct point point);
 
 /* Waiting drops the lock meanwhile. Without a deadline, the caller helps with the work. */
 enum wait_result { WAIT_REACHED, WAIT_TIMED_OUT, WAIT_DEADLOCK };

@@ -211,7 +211,7 @@ aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus *status)
     aclError error = stream_enter(__func__, stream, &found);
     if (error)
         return error;
-    bool complete = point_reached(stream_end(found));
+    bool complete = point_query(stream_end(found));
     error = status ? stream_expect_running(found) : fail_null("status");
     scheduler_unlock();
     if (error)

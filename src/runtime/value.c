@@ -2,23 +2,36 @@
 #include <stdlib.h>
 
 #include "acl/acl_rt.h"
+#include "observe/observe.h"
 #include "runtime/allocation.h"
 #include "runtime/api.h"
 #include "runtime/stream.h"
 
 struct value_task {
     struct task task;
-    _Atomic uint64_t *address;
+    char *address;
     uint64_t value;
     uint32_t mode;
     struct allocation *block;
 };
 
+static _Atomic uint64_t *cell_of(const struct value_task *task)
+{
+    return (_Atomic uint64_t *)(task->address + allocation_shift(task->block));
+}
+
 static enum task_progress steer_write(struct task *task)
 {
     struct value_task *self = (struct value_task *)task;
-    *self->address = self->value;
+    *cell_of(self) = self->value;
     return TASK_DONE;
+}
+
+static void describe_write(const void *task)
+{
+    observe_hidden_order();
+    observe_bytes("devPtr", ((const struct value_task *)task)->address, sizeof(uint64_t),
+                  USE_WRITE | USE_ANYWHERE);
 }
 
 static bool is_satisfied(uint32_t mode, uint64_t found, uint64_t value)
@@ -34,7 +47,7 @@ static bool is_satisfied(uint32_t mode, uint64_t found, uint64_t value)
 static enum task_progress steer_wait(struct task *task)
 {
     struct value_task *self = (struct value_task *)task;
-    return is_satisfied(self->mode, *self->address, self->value) ? TASK_DONE : TASK_BLOCKED;
+    return is_satisfied(self->mode, *cell_of(self), self->value) ? TASK_DONE : TASK_BLOCKED;
 }
 
 static void destroy_task(struct task *task)
@@ -74,8 +87,10 @@ static aclError submit(const struct task_type *type, void *address, uint64_t val
 
 aclError aclrtValueWrite(void *devPtr, uint64_t value, uint32_t flags, aclrtStream stream)
 {
-    static const struct task_type type = {
-        .steer = steer_write, .destroy = destroy_task, .repeat = repeat_task};
+    static const struct task_type type = {.steer = steer_write,
+                                          .destroy = destroy_task,
+                                          .repeat = repeat_task,
+                                          .describe = describe_write};
     (void)flags;
     aclError status = api_enter(__func__);
     return status ? status : submit(&type, devPtr, value, 0, stream);

@@ -10,6 +10,7 @@
 #include "acl/acl_rt.h"
 #include "base/handle.h"
 #include "base/sync.h"
+#include "observe/observe.h"
 #include "runtime/allocation.h"
 #include "runtime/api.h"
 #include "runtime/device.h"
@@ -75,7 +76,7 @@ static void sweep(struct reservation *reservation, size_t begin, size_t end)
             link = &mapping->next;
             continue;
         }
-        (void)mmap(reservation->allocation.start + mapping->begin, mapping->end - mapping->begin,
+        (void)mmap(reservation->allocation.storage + mapping->begin, mapping->end - mapping->begin,
                    PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         drop_reference(mapping->physical);
         *link = mapping->next;
@@ -111,7 +112,7 @@ static void destroy_reservation(struct allocation *allocation)
         retire(mapping);
     sweep(reservation, 0, SIZE_MAX);
     unlock(&mutex);
-    munmap(allocation->start, allocation->size);
+    munmap(allocation->storage, allocation->size);
     free(reservation);
 }
 
@@ -156,14 +157,14 @@ aclError aclrtReserveMemAddress(void **virPtr, size_t size, size_t alignment, vo
         return fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "Failed to allocate %s of addresses",
                     text_of_bytes(size).chars);
     }
-    reservation->allocation = (struct allocation){.start = start,
+    reservation->allocation = (struct allocation){.storage = start,
                                                   .size = size,
                                                   .kind = ALLOCATION_RESERVED,
                                                   .device = device,
                                                   .destroy = destroy_reservation,
                                                   .is_backed = is_backed};
     status = allocation_insert(&reservation->allocation);
-    *virPtr = status ? NULL : start;
+    *virPtr = status ? NULL : reservation->allocation.start;
     return status;
 }
 
@@ -295,7 +296,7 @@ static aclError map(struct reservation *reservation, size_t begin, size_t size, 
     sweep(reservation, begin, end);
     struct mapping *mapping = malloc(sizeof *mapping);
     if (!mapping ||
-        mmap(reservation->allocation.start + begin, end - begin, PROT_READ | PROT_WRITE,
+        mmap(reservation->allocation.storage + begin, end - begin, PROT_READ | PROT_WRITE,
              MAP_FIXED | MAP_SHARED, file, physical->file_offset + (off_t)offset) == MAP_FAILED) {
         free(mapping);
         return fail_host_memory();
@@ -308,6 +309,8 @@ static aclError map(struct reservation *reservation, size_t begin, size_t size, 
     *link = mapping;
     physical->users++;
     physical->references++;
+    if (observed.check)
+        observe_mapping(reservation->allocation.start + begin, end - begin, handle);
     return ACL_SUCCESS;
 }
 

@@ -17,6 +17,8 @@ LIBRARY_HEADERS = {
     "hccl": None,
     "hcomm": None,
 }
+# foothill/pool.h looks this up in the core, so that no program depends on it.
+CORE_ONLY = ["foothill_pool_event"]
 PROTOTYPE = re.compile(r"^(?!typedef)((?:const )?\w+ \**)((?:acl|rt|Msprof)\w+)\(", re.MULTILINE)
 CANNOT_FAIL = {"void ", "const char *", "size_t ", "uint64_t ", "float ", "aclFloat16 "}
 CANNOT_FAIL |= {"void *", "aclDataType ", "aclFormat "}
@@ -49,7 +51,7 @@ def filter_source(library: str, functions: list[str]) -> str:
 def export_files(operators: list[Operator]) -> dict[str, str]:
     libraries = library_functions(operators)
     functions = {name: returns for it in libraries.values() for name, returns in it.items()}
-    exported = "".join(f"        {name};\n" for name in functions)
+    exported = "".join(f"        {name};\n" for name in [*functions, *CORE_ONLY])
     fallible = "".join(
         f'    "{name}",\n' for name, returns in functions.items() if returns not in CANNOT_FAIL
     )

@@ -1,0 +1,131 @@
+#include "observe/channel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/sync.h"
+
+enum { FLUSH_BYTES = 64 * KIB, MAX_RECORD_BYTES = 256 * KIB };
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local int lock_depth;
+
+static struct {
+    char *path;
+    pid_t process; /* 0 until it is announced */
+    char *buffer;
+    size_t complete; /* bytes of whole records */
+    size_t used;
+    struct record_header header;
+    bool overflowed;
+    bool broken;
+} channel;
+
+void tools_lock(void)
+{
+    if (lock_depth++ == 0)
+        lock(&mutex);
+}
+
+void tools_unlock(void)
+{
+    if (--lock_depth == 0)
+        unlock(&mutex);
+}
+
+bool tools_locked_here(void) { return lock_depth > 0; }
+
+bool make_room(void *array_pointer, size_t count, size_t *capacity, size_t item_size)
+{
+    if (count < *capacity)
+        return true;
+    void *items;
+    memcpy(&items, array_pointer, sizeof items);
+    size_t larger = 2 * count + 4;
+    items = realloc(items, larger * item_size);
+    if (!items)
+        return false;
+    memcpy(array_pointer, &items, sizeof items);
+    *capacity = larger;
+    return true;
+}
+
+bool channel_open(const char *path)
+{
+    if (access(path, W_OK) != 0)
+        return false;
+    channel.path = strdup(path);
+    channel.buffer = malloc(FLUSH_BYTES + MAX_RECORD_BYTES);
+    return channel.path && channel.buffer;
+}
+
+void channel_after_fork(void) { channel.complete = channel.used = channel.process = 0; }
+
+/* Opened anew each time, because programs close descriptors that they do not know. */
+void channel_flush(void)
+{
+    if (channel.complete == 0)
+        return;
+    int program_errno = errno;
+    int file = open(channel.path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    bool written =
+        file >= 0 && write(file, channel.buffer, channel.complete) == (ssize_t)channel.complete;
+    if (!written && !channel.broken && errno != ENOENT)
+        log_line(LOG_ERROR, "the report is incomplete: %s: %s", channel.path, strerror(errno));
+    channel.broken |= !written;
+    if (file >= 0)
+        close(file);
+    channel.complete = channel.used = 0;
+    errno = program_errno;
+}
+
+static void append(const void *bytes, size_t count)
+{
+    channel.overflowed |= channel.used - channel.complete + count > MAX_RECORD_BYTES;
+    if (channel.overflowed)
+        return;
+    memcpy(channel.buffer + channel.used, bytes, count);
+    channel.used += count;
+}
+
+static void begin(enum record_kind kind)
+{
+    channel.header = (struct record_header){.kind = kind, .process = channel.process};
+    channel.used = channel.complete + sizeof channel.header;
+    channel.overflowed = false;
+}
+
+void channel_announce(void)
+{
+    if (channel.process)
+        return;
+    channel.process = getpid();
+    begin(RECORD_PROCESS);
+    record_number(RECORDS_VERSION);
+    record_text(program_invocation_short_name);
+    record_end();
+    channel_flush();
+}
+
+void record_begin(enum record_kind kind)
+{
+    channel_announce();
+    begin(kind);
+}
+
+void record_number(int64_t number) { append(&number, sizeof number); }
+
+void record_text(const char *text) { append(text, strlen(text) + 1); }
+
+void record_end(void)
+{
+    channel.header.size = (uint32_t)(channel.used - channel.complete);
+    memcpy(channel.buffer + channel.complete, &channel.header, sizeof channel.header);
+    channel.complete = channel.used;
+    if (channel.complete >= FLUSH_BYTES)
+        channel_flush();
+}
