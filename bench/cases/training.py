@@ -5,6 +5,7 @@ import torch
 from bench.registry import LARGE, SMALL, Shape, Work, benchmark, random
 
 MANY_TINY: Shape = (1000, 64)
+BIASES: Shape = (24, 768)  # torch_npu cuts a list into calls of 12 to 48 tensors
 LAYERS: Shape = (24, 65536)
 FEW_LARGE: Shape = (4, 1 << 22)
 MIXED = torch.float32, torch.bfloat16
@@ -14,7 +15,7 @@ def tensors(shape: Shape, dtype: torch.dtype, low: float = -3) -> list[torch.Ten
     return [random(shape[1:], dtype, low) for _ in range(shape[0])]
 
 
-@benchmark("foreach_lerp", shapes=(MANY_TINY, LAYERS), dtypes=MIXED)
+@benchmark("foreach_lerp", shapes=(MANY_TINY, BIASES, LAYERS), dtypes=MIXED)
 def foreach_lerp(shape: Shape, dtype: torch.dtype) -> Work:
     x, y = tensors(shape, dtype), tensors(shape, dtype)
     arguments = {"x1": x, "x2": y, "weight": 0.0, "out": x}
@@ -24,7 +25,7 @@ def foreach_lerp(shape: Shape, dtype: torch.dtype) -> Work:
     )
 
 
-@benchmark("foreach_norm", shapes=(MANY_TINY, LAYERS), dtypes=MIXED)
+@benchmark("foreach_norm", shapes=(MANY_TINY, BIASES, LAYERS), dtypes=MIXED)
 def foreach_norm(shape: Shape, dtype: torch.dtype) -> Work:
     x = tensors(shape, dtype)
     arguments = {"x": x, "p": 2, "out": list(torch._foreach_norm(x))}

@@ -35,7 +35,8 @@ enum { RANDOM_BATCH = 256 };
 /* Inputs. The first two are optional, have one element, and are added to the attributes. */
 enum { RANDOM_SEED, RANDOM_OFFSET, RANDOM_SOURCE, RANDOM_KEPT };
 /* Further outputs of a choice: a row of float64 for each of the source's, twice as long as
- * choice_leaves; and without replacement the source itself, as a copy that may be spoiled. */
+ * choice_leaves; and without replacement the source itself, as a copy that may be spoiled and
+ * has no negative zeros. */
 enum { CHOICE_SUMS = 1, CHOICE_WEIGHTS };
 enum { CHOICE_GROUP = 16 };
 

@@ -113,7 +113,7 @@ pointwise(
     functional.smooth_l1_loss,
     (ANY, ANY),
     NUMBERS,
-    [{"beta": 1.0}, {"beta": 2.5}],
+    [{"beta": 1.0}, {"beta": 2.5}, {"beta": 0.0}],
     [Refusal("beta is -1", {"beta": -1.0})],
 )
 pointwise("SoftMarginLoss", functional.soft_margin_loss, (ANY, (-1, 1)), (LOGITS, [1, -1, 0]))

@@ -314,7 +314,7 @@ def multinomial_samples(g, dtype):
         ((1000,), 300, True),
     ):
         weights = g.tensor(shape, dtype, -1, 3).clamp_min(0)
-        weights[..., 0] = 1
+        weights[..., -1], weights[..., 0] = -0.0, 1
         yield {"self": weights, "numSamples": count, "replacement": replacement}
 
 

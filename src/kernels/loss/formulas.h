@@ -6,7 +6,8 @@
 
 struct point {
     vreal x, target;
-    vreal positive_weight, beta;
+    vreal positive_weight;
+    vreal beta, inverse_beta; /* beta is a normal number */
 };
 
 /* ---- Distances ---- */
@@ -25,15 +26,13 @@ INLINE vreal absolute_grad(struct point p)
 INLINE vreal smooth(struct point p)
 {
     vreal distance = absolute(p);
-    return vselect(distance < p.beta, (real)0.5 * distance * distance / p.beta,
+    return vselect(distance < p.beta, distance * ((real)0.5 * p.inverse_beta) * distance,
                    distance - (real)0.5 * p.beta);
 }
 
 INLINE vreal smooth_grad(struct point p)
 {
-    vreal difference = p.x - p.target;
-    return vselect(vabs(difference) >= p.beta, vselect(difference > 0, vconst(1), vconst(-1)),
-                   difference / p.beta);
+    return vlimit((p.x - p.target) * p.inverse_beta, -1, 1);
 }
 
 /* ---- Two classes ---- */

@@ -15,20 +15,15 @@ enum { TILE = 512, LEAST_CHUNK = 16 * TILE, MOST_CHUNKS = 64 * KIB };
 struct pointwise_job {
     const struct bound_step *bound;
     struct pointwise_attributes attributes;
-    int64_t chunk;                   /* in elements; it depends on their number alone */
-    vreal singles[POINTWISE_INPUTS]; /* of the inputs that have one value */
+    int64_t chunk; /* in elements; it depends on their number alone */
     bool is_single[POINTWISE_INPUTS];
+    real singles[POINTWISE_INPUTS];
+    real scale;   /* the product of all factors that are one number */
     double *sums; /* of the chunks */
 };
 
-/* Lane i lies at index i & mask, so that a single value needs no branch. */
-struct source {
-    const real *lanes;
-    int64_t mask;
-};
-
 struct loss_tile {
-    struct source in[POINTWISE_INPUTS];
+    const real *x, *target, *positive_weight;
     real *out;
     int64_t count; /* a multiple of REAL_LANES */
     real beta, scale;
@@ -36,19 +31,15 @@ struct loss_tile {
 
 /* ---- Arithmetic ---- */
 
-INLINE vreal lanes_at(struct source source, int64_t i)
-{
-    return (vreal)vload_bytes(source.lanes + (i & source.mask));
-}
-
 INLINE void apply(const struct loss_tile *tile, vreal (*formula)(struct point))
 {
     const struct loss_tile t = *tile; /* a copy that no store can alias */
+    struct point point = {.beta = vconst(t.beta), .inverse_beta = 1 / vconst(t.beta)};
     for (int64_t i = 0; i < t.count; i += REAL_LANES) {
-        struct point point = {lanes_at(t.in[LOSS_X], i), lanes_at(t.in[LOSS_TARGET], i),
-                              lanes_at(t.in[LOSS_POSITIVE_WEIGHT], i), vconst(t.beta)};
-        vreal factor = lanes_at(t.in[LOSS_GRADIENT], i) * lanes_at(t.in[LOSS_WEIGHT], i) * t.scale;
-        vstore_bytes(t.out + i, (vi8)(formula(point) * factor));
+        point.x = (vreal)vload_bytes(t.x + i);
+        point.target = (vreal)vload_bytes(t.target + i);
+        point.positive_weight = (vreal)vload_bytes(t.positive_weight + i);
+        vstore_bytes(t.out + i, (vi8)(formula(point) * t.scale));
     }
 }
 
@@ -95,54 +86,86 @@ static real sum_of_terms(real *terms, int64_t count)
 
 /* ---- Tiles ---- */
 
-static struct source source_of(const struct pointwise_job *job, int slot, int64_t first,
-                               int64_t count, real *buffer)
+/* A buffer for each input, and one for the terms. */
+typedef real tile_buffers[POINTWISE_INPUTS + 1][TILE];
+
+static const real *input_tile(const struct pointwise_job *job, int slot, int64_t first,
+                              int64_t count, tile_buffers buffers)
 {
     if (job->is_single[slot])
-        return (struct source){(const real *)&job->singles[slot], 0};
+        return buffers[slot];
     enum dtype dtype = job->bound->step->in[slot]->dtype;
     const char *from = job->bound->in[slot] + first * dtype_size(dtype);
     if (dtype == REAL_DTYPE && count % REAL_LANES == 0)
-        return (struct source){(const real *)from, -1};
-    vstore_bytes(buffer + (count - 1) / REAL_LANES * REAL_LANES, (vi8){0});
-    convert(buffer, REAL_DTYPE, from, dtype, count, false);
-    return (struct source){buffer, -1};
+        return (const real *)from;
+    vstore_bytes(buffers[slot] + (count - 1) / REAL_LANES * REAL_LANES, (vi8){0});
+    convert(buffers[slot], REAL_DTYPE, from, dtype, count, false);
+    return buffers[slot];
+}
+
+static void multiply(real *to, const real *terms, const real *factors, int64_t count)
+{
+    for (int64_t i = 0; i < count; i += REAL_LANES)
+        vstore_bytes(to + i,
+                     (vi8)((vreal)vload_bytes(terms + i) * (vreal)vload_bytes(factors + i)));
+}
+
+/* Only the last pass writes to `out`, which may be where an input lies. */
+static void compute_terms(real *out, const struct pointwise_job *job, int64_t first, int64_t count,
+                          tile_buffers buffers)
+{
+    bool has_weights = !job->is_single[LOSS_WEIGHT];
+    bool has_gradients = !job->is_single[LOSS_GRADIENT];
+    real *terms = buffers[POINTWISE_INPUTS];
+    struct loss_tile tile = {
+        input_tile(job, LOSS_X, first, count, buffers),
+        input_tile(job, LOSS_TARGET, first, count, buffers),
+        input_tile(job, LOSS_POSITIVE_WEIGHT, first, count, buffers),
+        .out = has_weights || has_gradients ? terms : out,
+        .count = ceil_div(count, REAL_LANES) * REAL_LANES,
+        .beta = (real)job->attributes.beta,
+        .scale = job->scale,
+    };
+    compute_tile(job->bound->step->op, &tile);
+    if (has_weights)
+        multiply(has_gradients ? terms : out, terms,
+                 input_tile(job, LOSS_WEIGHT, first, count, buffers), count);
+    if (has_gradients)
+        multiply(out, terms, input_tile(job, LOSS_GRADIENT, first, count, buffers), count);
 }
 
 /* Returns the sum of the tile, if the step is one. */
-static double run_tile(const struct pointwise_job *job, int64_t first, int64_t count)
+static double run_tile(const struct pointwise_job *job, int64_t first, int64_t count,
+                       tile_buffers buffers)
 {
-    const struct step *step = job->bound->step;
-    const struct pointwise_attributes *attributes = &job->attributes;
-    real(*buffers)[TILE] = chunk_scratch();
-    struct loss_tile tile = {.out = buffers[POINTWISE_INPUTS],
-                             .count = ceil_div(count, REAL_LANES) * REAL_LANES,
-                             .beta = (real)attributes->beta,
-                             .scale = attributes->sums ? 1 : (real)(1 / attributes->divisor)};
-    for (int slot = 0; slot < POINTWISE_INPUTS; slot++)
-        tile.in[slot] = source_of(job, slot, first, count, buffers[slot]);
-    if (attributes->sums) {
-        compute_tile(step->op, &tile);
-        return sum_of_terms(tile.out, count);
+    real *terms = buffers[POINTWISE_INPUTS];
+    if (job->attributes.sums) {
+        compute_terms(terms, job, first, count, buffers);
+        return sum_of_terms(terms, count);
     }
-
-    enum dtype dtype = step->out[0]->dtype;
+    enum dtype dtype = job->bound->step->out[0]->dtype;
     char *to = job->bound->out[0] + first * dtype_size(dtype);
-    bool direct = dtype == REAL_DTYPE && count == tile.count;
-    tile.out = direct ? (real *)to : tile.out;
-    compute_tile(step->op, &tile);
+    bool direct = dtype == REAL_DTYPE && count % REAL_LANES == 0;
+    compute_terms(direct ? (real *)to : terms, job, first, count, buffers);
     if (!direct)
-        convert(to, dtype, tile.out, REAL_DTYPE, count, false);
+        convert(to, dtype, terms, REAL_DTYPE, count, false);
     return 0;
 }
 
 static void run_chunk(void *context, int64_t chunk)
 {
     const struct pointwise_job *job = context;
+    real(*buffers)[TILE] = chunk_scratch();
+    for (int slot = 0; slot < POINTWISE_INPUTS; slot++) {
+        bool is_read = job->is_single[slot] && slot != LOSS_GRADIENT && slot != LOSS_WEIGHT;
+        for (int i = 0; is_read && i < TILE; i += REAL_LANES)
+            vstore_bytes(buffers[slot] + i, (vi8)vconst(job->singles[slot]));
+    }
+
     int64_t end = min_i64((chunk + 1) * job->chunk, job->attributes.count);
     double sum = 0;
     for (int64_t first = chunk * job->chunk; first < end; first += TILE)
-        sum += run_tile(job, first, min_i64(TILE, end - first));
+        sum += run_tile(job, first, min_i64(TILE, end - first), buffers);
     if (job->attributes.sums)
         job->sums[chunk] = sum;
 }
@@ -155,8 +178,10 @@ void pointwise_loss(const struct bound_step *bound)
     for (int slot = 0; slot < POINTWISE_INPUTS; slot++) {
         job.is_single[slot] = !step->in[slot] || view_count(step->in[slot]) == 1;
         job.singles[slot] =
-            vconst(step->in[slot] && job.is_single[slot] ? input_real(bound, slot) : 1);
+            step->in[slot] && job.is_single[slot] ? (real)input_real(bound, slot) : 1;
     }
+    double factor = (double)job.singles[LOSS_GRADIENT] * job.singles[LOSS_WEIGHT];
+    job.scale = (real)(job.attributes.sums ? factor : factor / job.attributes.divisor);
     int64_t count = job.attributes.count;
     job.chunk = max_i64(LEAST_CHUNK, ceil_div(count, (int64_t)MOST_CHUNKS * TILE) * TILE);
     int64_t chunks = ceil_div(count, job.chunk);

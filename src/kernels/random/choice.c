@@ -11,7 +11,8 @@
 
 choice_function draw_choices PER_LANE(draw_choices);
 
-enum { CHUNK_ELEMENTS = 8 * KIB, ROOT = 1, TAKEN = -1 };
+enum { CHUNK_ELEMENTS = 8 * KIB, ROOT = 1 };
+#define TAKEN ((real) - 0.0) /* which adds nothing to a sum */
 
 struct choices {
     const struct bound_step *bound;
@@ -46,11 +47,19 @@ static bool has_bad_weight(const struct urn *urn)
 
 INLINE double group_weight(const struct urn *urn, int64_t group)
 {
-    double sum = 0;
-    int64_t end = min_i64((group + 1) * CHOICE_GROUP, urn->categories);
-    for (int64_t i = group * CHOICE_GROUP; i < end; i++)
-        sum += urn->weights[i] == TAKEN ? 0 : urn->weights[i];
-    return sum;
+    enum { CHAINS = 4 };
+    const real *weights = urn->weights + group * CHOICE_GROUP;
+    int64_t count = urn->categories - group * CHOICE_GROUP;
+    double sums[CHAINS] = {0};
+    if (count >= CHOICE_GROUP) {
+        UNROLL
+        for (int i = 0; i < CHOICE_GROUP; i++)
+            sums[i % CHAINS] += weights[i];
+    } else {
+        for (int i = 0; i < count; i++)
+            sums[0] += weights[i];
+    }
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 /* Returns whether the weights make a distribution. */
@@ -76,24 +85,27 @@ static int64_t pick(const struct urn *urn, double fraction)
     }
 
     int64_t first = (node - urn->leaves) * CHOICE_GROUP;
-    int64_t end = min_i64(first + CHOICE_GROUP, urn->categories);
+    int64_t last = min_i64(first + CHOICE_GROUP, urn->categories) - 1;
     int64_t picked = first;
-    double before = 0;
-    for (int64_t i = first; i < end; i++) {
-        real weight = urn->weights[i] == TAKEN ? 0 : urn->weights[i];
-        picked += (i - picked) * ((weight > 0) & (before <= rest));
-        before += weight;
+    double passed = 0;
+    for (int64_t i = first; i < last; i++) {
+        passed += urn->weights[i];
+        picked += passed <= rest;
     }
+    while (urn->weights[picked] == 0)
+        picked--;
     return picked;
 }
 
 static void take_out(const struct urn *urn, real *weights, int64_t category)
 {
     weights[category] = TAKEN;
-    int64_t node = urn->leaves + category / CHOICE_GROUP;
-    urn->sums[node] = group_weight(urn, category / CHOICE_GROUP);
-    for (node /= 2; node >= ROOT; node /= 2)
-        urn->sums[node] = urn->sums[2 * node] + urn->sums[2 * node + 1];
+    double sum = group_weight(urn, category / CHOICE_GROUP);
+    for (int64_t node = urn->leaves + category / CHOICE_GROUP; node > ROOT; node /= 2) {
+        urn->sums[node] = sum;
+        sum += urn->sums[node ^ 1];
+    }
+    urn->sums[ROOT] = sum;
 }
 
 /* The words around the fraction at hand, which neighbouring rows share. */
@@ -122,7 +134,7 @@ static void draw_row(const struct choices *job, const struct urn *urn, int64_t r
         if (urn->sums[ROOT] > 0) {
             out[at] = pick(urn, fraction_at(drawn, job->sequence, at));
         } else {
-            while (urn->weights[leftover] == TAKEN)
+            while (signbit(urn->weights[leftover]))
                 leftover++;
             out[at] = leftover;
         }

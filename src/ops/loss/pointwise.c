@@ -1,5 +1,7 @@
 #include "ops/loss/pointwise.h"
 
+#include <float.h>
+
 #include "plan/reduce.h"
 
 /* For a formula with a logarithm or two. */
@@ -62,12 +64,20 @@ static const view *plan_operand(struct plan *p, const view *v, const view *terms
     return repeats_one ? v : plan_dense(p, plan_expand(p, v, terms->shape, terms->rank));
 }
 
+/* Without its square part, the smooth loss is the absolute one. */
+static enum loss_op formula_of(const struct loss *loss)
+{
+    if (loss->op == LOSS_SMOOTH && loss->beta < FLT_MIN)
+        return LOSS_ABSOLUTE;
+    return loss->op == LOSS_SMOOTH_GRAD && loss->beta < FLT_MIN ? LOSS_ABSOLUTE_GRAD : loss->op;
+}
+
 static void plan_terms(struct plan *p, const struct loss *loss, const view *gradient,
                        const view *terms, struct pointwise_attributes attributes, const view *out)
 {
     if (!plan_ok(p))
         return;
-    struct step step = {ENGINE_LOSS, (int)loss->op, .in_place = true,
+    struct step step = {ENGINE_LOSS, (int)formula_of(loss), .in_place = true,
                         .out = {plan_dense_for(p, out)}, .attributes = &attributes};
     const view *inputs[POINTWISE_INPUTS] = {
         [LOSS_X] = loss->self,

@@ -203,7 +203,7 @@ void plan_multinomial(struct plan *p, struct generator generator, const view *se
         step.in[RANDOM_SOURCE] = plan_dense_as(p, self, dtype);
     } else {
         step.in[RANDOM_SOURCE] = step.out[CHOICE_WEIGHTS] = plan_temp_like(p, dtype, self);
-        plan_copy(p, step.in[RANDOM_SOURCE], self);
+        plan_map_step(p, MAP_ADD, dtype, step.in[RANDOM_SOURCE], VIEWS(self, plan_real(p, 0)));
     }
     plan_draw(p, generator, step, (struct random_attributes){0});
 }
