@@ -66,7 +66,7 @@ def adamw(shape: Shape, dtype: torch.dtype) -> Work:
     flags = {"amsgrad": False, "maximize": False}
 
     def theirs() -> None:
-        lists = [var], [grad], [m], [v], [], [step]
+        lists: list[list[torch.Tensor]] = [[var], [grad], [m], [v], [], [step]]
         torch.ops.aten._fused_adamw_.default(*lists, weight_decay=0.01, **numbers, **flags)
 
     options = {"step": step, "weightDecay": 0.01}

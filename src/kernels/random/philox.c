@@ -25,8 +25,8 @@ INLINE vu64 lane_blocks(void)
 {
     vu64 blocks = {0};
     UNROLL
-    for (int lane = 0; lane < LANES; lane++)
-        blocks[lane] = (uint64_t)(lane / 2 + lane % 2 * (LANES / 2));
+    for (uint64_t lane = 0; lane < LANES; lane++)
+        blocks[lane] = lane / 2 + lane % 2 * (LANES / 2);
     return blocks;
 }
 

@@ -48,12 +48,12 @@ const view_list *plan_one_each(struct plan *p, const view *scalars, const view_l
 
 /* ---- One member ---- */
 
-static bool is_constant(const view *v) { return v->buffer == BUFFER_CONSTANT; }
+static bool is_constant(const view *v) { return v && v->buffer == BUFFER_CONSTANT; }
 
 /* Phase one cannot see the value of a factor in a tensor, so its dtype must do. */
 static void expect_factor(struct plan *p, const view *factor, const view *self)
 {
-    if (!is_constant(factor) && expect_dtype_in(p, factor, NUMBERS) &&
+    if (factor && !is_constant(factor) && expect_dtype_in(p, factor, NUMBERS) &&
         !dtype_can_cast(factor->dtype, self->dtype))
         plan_refuse(p, "%s is %s, which cannot be cast to the %s of %s", factor->name,
                     dtype_name(factor->dtype), dtype_name(self->dtype), self->name);
@@ -78,10 +78,8 @@ static void plan_sum(struct plan *p, enum map_op op, const view *const *in, cons
 
 static void plan_member(struct plan *p, enum map_op op, const view *const *in, const view *out)
 {
-    bool by_scalar = in[1] && is_constant(in[1]);
-    if (op == MAP_ADDCMUL || op == MAP_ADDCDIV)
-        expect_factor(p, in[3], in[0]);
-
+    bool by_scalar = is_constant(in[1]);
+    expect_factor(p, in[3], in[0]);
     if (op == MAP_ADD || op == MAP_SUB)
         plan_sum(p, op, in, out);
     else if (op == MAP_NEG)
@@ -105,7 +103,8 @@ static void plan_member(struct plan *p, enum map_op op, const view *const *in, c
 void plan_foreach(struct plan *p, enum map_op op, const view_list *out,
                   const view_list *const *operands)
 {
-    for (int k = 0; operands[k]; k++)
+    expect_members(p, operands[0]);
+    for (int k = 1; operands[k]; k++)
         expect_parallel(p, operands[k], operands[0]);
     expect_parallel(p, out, operands[0]);
     for (int i = 0; i < out->count && plan_ok(p); i++) {
