@@ -49,33 +49,35 @@ INLINE quad sums_of_four(const vf32 *four)
     return __builtin_shufflevector(mixed, mixed, 0, 1, 2, 3);
 }
 
-INLINE void prefetch_strip(const struct run *run, int64_t first, int64_t bytes)
+INLINE void prefetch_strip(const char *first, int64_t stride, int64_t bytes)
 {
-    for (int64_t at = 0; at < bytes; at += CACHE_LINE) {
+    for (const char *at = first; at < first + bytes; at += CACHE_LINE) {
         UNROLL
         for (int key = 0; key < STRIP_KEYS; key++)
-            __builtin_prefetch(run->data + (first + key) * run->stride + at);
+            __builtin_prefetch(at + key * stride);
     }
 }
 
-/* Meanwhile it fetches the values, whose rows are too far apart for hardware to follow. */
+/* Meanwhile it fetches the values, whose rows are too far apart for hardware to follow. The last
+ * strip overlaps the one before, and keys too few for a strip are taken one at a time. */
 INLINE void score_rows(enum dtype dtype, int rows, float *scores, const float *queries,
                        int64_t query_stride, struct run keys, struct run values, int64_t count)
 {
     int64_t value_bytes = values.width * dtype_size(values.dtype);
-    for (int64_t first = 0; first < count; first += STRIP_KEYS) {
-        prefetch_strip(&keys, first + KEYS_AHEAD, keys.width * dtype_size(dtype));
-        prefetch_strip(&values, first, value_bytes);
-        const char *key[STRIP_KEYS];
-        UNROLL
-        for (int j = 0; j < STRIP_KEYS; j++)
-            key[j] = keys.data + min_i64(first + j, count - 1) * keys.stride;
+    int64_t strip = count < STRIP_KEYS ? 1 : STRIP_KEYS;
+    int64_t step = count < STRIP_KEYS ? 0 : keys.stride;
+    for (int64_t next = 0; next < count; next += strip) {
+        int64_t first = min_i64(next, count - strip);
+        const char *key = keys.data + first * keys.stride;
+        prefetch_strip(key + KEYS_AHEAD * step, step, keys.width * dtype_size(dtype));
+        prefetch_strip(values.data + first * values.stride, values.stride, value_bytes);
 
         vf32 sums[STRIP_ROWS][STRIP_KEYS] = {0};
+#pragma GCC unroll 2
         for (int64_t at = 0; at < keys.width; at += VL) {
             UNROLL
             for (int j = 0; j < STRIP_KEYS; j++) {
-                vf32 x = vload(dtype, key[j], at);
+                vf32 x = vload(dtype, key + j * step, at);
                 UNROLL
                 for (int i = 0; i < rows; i++)
                     sums[i][j] = vfma(vload(F32, queries, i * query_stride + at), x, sums[i][j]);
@@ -147,6 +149,7 @@ INLINE void add_columns(enum dtype dtype, int rows, int vectors, struct strip_su
 {
     vf32 sums[STRIP_ROWS][STRIP_VECTORS] = {0};
     const char *value = values.data + at * dtype_size(dtype);
+#pragma GCC unroll 2
     for (int64_t key = 0; key < count; key++, value += values.stride) {
         UNROLL
         for (int j = 0; j < vectors; j++) {

@@ -146,6 +146,8 @@ INLINE char *key_in(const struct operand *o, const struct rows *rows, struct pla
 
 /* These fill rows of stride_for(width), each with zeros up to a whole panel. load_rows also adds
  * rows of zeros up to `padded_count`. */
+void load_row(float *to, const char *from, enum dtype dtype, int64_t width)
+    PER_ISA(attention_load_row);
 void load_rows(float *to, const struct operand *o, const struct rows *rows, struct range some,
                int64_t padded_count, float factor) PER_ISA(attention_load_rows);
 void load_keys(float *to, const struct job *job, const struct cache *cache, const struct rows *rows,

@@ -2,7 +2,6 @@
 #include <stdalign.h>
 
 #include "kernels/attention/job.h"
-#include "kernels/tile.h"
 
 /* ---- Surveying ---- */
 
@@ -106,25 +105,34 @@ struct window survey(const struct job *job, const struct rows *rows, struct rang
 
 /* ---- Altering scores ---- */
 
-/* What is added to a row's scores: -inf for a hidden key. Zeros follow, up to a whole vector. */
+static void load_bias(float *to, const struct job *job, const char *from, int64_t count)
+{
+    const struct operand *bias = &job->bias;
+    int64_t size = dtype_size(bias->dtype);
+    char gathered[MAX_TILE_KEYS * sizeof(float)];
+    if (bias->element != size) {
+        for (int64_t key = 0; key < count; key++)
+            copy_few_bytes(gathered + key * size, from + key * bias->element, size == 2 ? 2 : 4);
+        from = gathered;
+    }
+    load_row(to, from, bias->dtype, count);
+    float scale = job->attributes->bias_scale;
+    for (int64_t at = 0; at < count && scale != 1; at += VL) {
+        vf32 x = vload(F32, to, at);
+        vstore(F32, to, at, vselect(x == -INFINITY, x, x * scale));
+    }
+}
+
+/* What is added to a row's scores: -inf for a hidden key. Zeros follow, up to a whole panel. */
 static void find_addends(float *restrict to, const struct job *job, const struct rows *rows,
                          int64_t row, struct range keys)
 {
     int64_t count = range_length(keys);
     const struct operand *bias = &job->bias;
-    vstore(F32, to, count / VL * VL, splat(0));
-    if (bias->data) {
-        struct tile addends = dense_tile(to, F32, count);
-        struct tile given = {scores_in(bias, job, rows, row) + keys.first * bias->element,
-                             bias->dtype, 0, bias->element};
-        move_tile(&addends, &given, 1, count, false);
-        float scale = job->attributes->bias_scale;
-        for (int64_t at = 0; at < count && scale != 1; at++)
-            to[at] = to[at] == -INFINITY ? to[at] : to[at] * scale;
-    } else {
-        for (int64_t at = 0; at < count; at += VL)
-            vstore(F32, to, at, splat(0));
-    }
+    if (bias->data)
+        load_bias(to, job, scores_in(bias, job, rows, row) + keys.first * bias->element, count);
+    for (int64_t at = 0; !bias->data && at < count; at += PANEL)
+        store_panel(to + at, block_of(0));
 
     if (job->mask.data) {
         int64_t step = job->mask.element;
@@ -152,7 +160,7 @@ void alter_row(float *scores, const struct job *job, const struct rows *rows, in
     if (range_length(keys) <= 0)
         return;
     scores += keys.first - window.shown.first;
-    float addends[MAX_TILE_KEYS + VL];
+    float addends[MAX_TILE_KEYS];
     find_addends(addends, job, rows, row, keys);
     for (int64_t at = 0; at < range_length(keys); at += VL)
         vstore(F32, scores, at, with_addend(vload(F32, scores, at), vload(F32, addends, at)));

@@ -156,10 +156,15 @@ struct place place_of(const struct job *job, const struct rows *rows, int64_t ke
 
 /* ---- To fp32 ---- */
 
-INLINE void widen_row_of(enum dtype dtype, float *to, const char *from, int64_t width, float factor)
+enum { ROWS_AHEAD = 8 };
+
+/* Meanwhile it fetches the row that lies `ahead` bytes on. */
+INLINE void widen_row_of(enum dtype dtype, float *to, const char *from, int64_t width, float factor,
+                         int64_t ahead)
 {
     int64_t at = 0;
     for (; at + PANEL <= width; at += PANEL) {
+        __builtin_prefetch(from + ahead + at * dtype_size(dtype));
         vstore(F32, to, at, vload(dtype, from, at) * factor);
         vstore(F32, to, at + VL, vload(dtype, from, at + VL) * factor);
     }
@@ -184,14 +189,19 @@ static void widen_codes(float *restrict to, const int8_t *restrict from, int64_t
     store_panel(to + (pairs ? 2 * bytes : bytes), block_of(0));
 }
 
-INLINE void widen_row(float *to, const char *from, enum dtype dtype, int64_t width, float factor)
+INLINE void widen_row(float *to, const char *from, enum dtype dtype, int64_t width, float factor,
+                      int64_t ahead)
 {
     switch (dtype) {
-    case F32: widen_row_of(F32, to, from, width, factor); break;
-    case F16: widen_row_of(F16, to, from, width, factor); break;
-    case BF16: widen_row_of(BF16, to, from, width, factor); break;
-    default: widen_codes(to, (const int8_t *)from, width, dtype == U8); break;
+    case F16: widen_row_of(F16, to, from, width, factor, ahead); break;
+    case BF16: widen_row_of(BF16, to, from, width, factor, ahead); break;
+    default: widen_row_of(F32, to, from, width, factor, ahead); break;
     }
+}
+
+void load_row(float *to, const char *from, enum dtype dtype, int64_t width)
+{
+    widen_row(to, from, dtype, width, 1, 0);
 }
 
 void load_rows(float *to, const struct operand *o, const struct rows *rows, struct range some,
@@ -200,22 +210,31 @@ void load_rows(float *to, const struct operand *o, const struct rows *rows, stru
     const struct operand own = *o;
     int64_t stride = stride_for(own.width);
     for (int64_t row = some.first; row < some.end; row++, to += stride)
-        widen_row(to, row_in(&own, rows, row), own.dtype, own.width, factor);
+        widen_row(to, row_in(&own, rows, row), own.dtype, own.width, factor,
+                  ROWS_AHEAD * own.position);
     for (int64_t at = 0; at < (padded_count - range_length(some)) * stride; at += PANEL)
         store_panel(to + at, block_of(0));
+}
+
+INLINE void widen_keys_of(enum dtype dtype, float *to, int64_t to_stride, const char *from,
+                          int64_t stride, int64_t width, int64_t count)
+{
+    for (; count > 0; count--, to += to_stride, from += stride)
+        widen_row_of(dtype, to, from, width, 1, ROWS_AHEAD * stride);
 }
 
 static void widen_keys(float *to, int64_t stride, const struct operand *o, const struct rows *rows,
                        struct place place)
 {
-    enum { KEYS_AHEAD = 8 };
-    const struct operand own = *o;
     const char *from = key_in(o, rows, place);
-    int64_t bytes = own.width * dtype_size(own.dtype);
-    for (int64_t key = 0; key < place.run; key++, to += stride, from += own.position) {
-        for (int64_t at = 0; at < bytes; at += CACHE_LINE)
-            __builtin_prefetch(from + KEYS_AHEAD * own.position + at);
-        widen_row(to, from, own.dtype, own.width, 1);
+    switch (o->dtype) {
+    case F32: widen_keys_of(F32, to, stride, from, o->position, o->width, place.run); break;
+    case F16: widen_keys_of(F16, to, stride, from, o->position, o->width, place.run); break;
+    case BF16: widen_keys_of(BF16, to, stride, from, o->position, o->width, place.run); break;
+    default:
+        for (int64_t key = 0; key < place.run; key++)
+            widen_codes(to + key * stride, (const int8_t *)from + key * o->position, o->width,
+                        o->dtype == U8);
     }
 }
 
@@ -264,13 +283,19 @@ void load_keys(float *to, const struct job *job, const struct cache *cache, cons
 
 /* ---- From fp32 ---- */
 
+INLINE struct block scaled_for(enum dtype dtype, const float *from, float factor)
+{
+    struct block x = block_mul(load_panel(from), block_of(factor));
+    return dtype == BF16 ? unzip_block(x) : x;
+}
+
 INLINE void store_row_of(enum dtype dtype, char *to, const float *from, int64_t width, float factor)
 {
-    for (int64_t at = 0; at < width; at += PANEL) {
-        struct block x = block_mul(load_panel(from + at), block_of(factor));
-        store_some(dtype, to, at, (int)min_i64(PANEL, width - at),
-                   dtype == BF16 ? unzip_block(x) : x, false);
-    }
+    int64_t at = 0;
+    for (; at + PANEL <= width; at += PANEL)
+        store_block(dtype, to, at, scaled_for(dtype, from + at, factor), false);
+    if (at < width)
+        store_some(dtype, to, at, (int)(width - at), scaled_for(dtype, from + at, factor), false);
 }
 
 void store_row(char *to, enum dtype dtype, const float *from, int64_t width, float factor)

@@ -2,13 +2,46 @@
 #include "kernels/attention/job.h"
 #include "kernels/gemm/micro.h"
 
+/* Hides from the compiler how a pointer relates to others. It would otherwise spend instructions in
+ * every step on deriving one row's address from another's. */
+INLINE const float *opaque(const float *pointer)
+{
+    __asm__("" : "+r"(pointer));
+    return pointer;
+}
+
+/* A strip's elements are neighbours, so one pointer serves. */
+INLINE void add_columns_of_a(struct micro_tile *tile, struct micro_shape shape,
+                             const struct product *p, int64_t first)
+{
+    const float *a = p->a + first;
+    const float *b = p->b;
+#pragma GCC unroll 4
+    for (int64_t left = p->depth; left > 0; left--) {
+        micro_add_product(tile, shape, micro_rows(a, 1), b, 0, 1);
+        a = opaque(a + p->a_stride);
+        b += p->b_stride;
+    }
+}
+
+INLINE void add_rows_of_a(struct micro_tile *tile, struct micro_shape shape,
+                          const struct product *p, int64_t first)
+{
+    struct micro_a a = micro_rows(p->a + first * p->a_stride, p->a_stride);
+    UNROLL
+    for (int i = 0; i < shape.rows; i++)
+        a.row[i] = opaque(a.row[i]);
+    micro_add_product(tile, shape, a, p->b, p->b_stride, p->depth);
+}
+
 INLINE void multiply_rows(const struct product *p, int64_t first, int rows, bool a_transposed)
 {
     const struct micro_shape shape = {rows, PANEL / VL};
-    struct micro_a a = a_transposed ? micro_strided(p->a + first, 1, p->a_stride)
-                                    : micro_rows(p->a + first * p->a_stride, p->a_stride);
     struct micro_tile tile = micro_zero();
-    micro_add_product(&tile, shape, a, p->b, p->b_stride, p->depth);
+    if (a_transposed)
+        add_columns_of_a(&tile, shape, p, first);
+    else
+        add_rows_of_a(&tile, shape, p, first);
 
     int64_t stride = p->c_stride;
     float *c = p->c + first * stride;
