@@ -39,7 +39,7 @@ def family_header(family: str, operators: list[Operator]) -> str:
     for operator in operators:
         comment = "\n * ".join(textwrap.wrap(operator.doc.replace("*/", "* /"), 94))
         text += f"/* {comment} */\n"
-        for prototype in operator.phase_one, operator.phase_two:
+        for prototype in *operator.phase_ones, operator.phase_two:
             text += textwrap.fill(f"{prototype};", 100, subsequent_indent="    ") + "\n"
         text += "\n"
     return text + "#ifdef __cplusplus\n}\n#endif\n\n#endif\n"
@@ -68,8 +68,7 @@ def import_statement(parameter: Parameter) -> str:
     return f'    {kind.plan_type}{name} = {kind.importer}(plan, "{name}", {role}, {name}_given);\n'
 
 
-def entry_points(operator: Operator) -> str:
-    prototype = operator.phase_one
+def phase_one(operator: Operator, prototype: str) -> str:
     imports = ""
     for parameter in operator.parameters:
         if KINDS[parameter.kind].importer or parameter.kind == "dtype":
@@ -78,8 +77,6 @@ def entry_points(operator: Operator) -> str:
             imports += import_statement(parameter)
     call = re.sub(r"\b(plan_\w+)\(", r"\1(plan, ", operator.call)
     return f"""
-static struct operator_info {operator.name}_info = {{.name = "{operator.name}"}};
-
 {prototype}
 {{
     struct plan *plan;
@@ -90,7 +87,13 @@ static struct operator_info {operator.name}_info = {{.name = "{operator.name}"}}
         {call};
     return plan_finish(plan, workspaceSize, executor);
 }}
+"""
 
+
+def entry_points(operator: Operator) -> str:
+    return f"""
+static struct operator_info {operator.name}_info = {{.name = "{operator.name}"}};
+{"".join(phase_one(operator, it) for it in operator.phase_ones)}
 {operator.phase_two}
 {{
     return executor_launch(&{operator.name}_info, workspace, workspaceSize, executor, stream);

@@ -66,7 +66,7 @@ def reference(operator: Operator) -> str:
     code = [
         "```c",
         f'#include "aclnnop/{reference_header(operator)}"',
-        declaration(operator.phase_one),
+        *map(declaration, operator.phase_ones),
         declaration(operator.phase_two),
         "```",
     ]

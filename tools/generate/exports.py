@@ -36,7 +36,7 @@ def library_functions(operators: list[Operator]) -> dict[str, dict[str, str]]:
     for name in libraries["opapi"]:
         del libraries["nnopbase"][name]
     for operator in operators:
-        for name in f"{operator.name}GetWorkspaceSize", operator.name:
+        for name in *operator.phase_one_names, operator.name:
             libraries["opapi"][name] = "aclnnStatus "
     return libraries
 

@@ -85,6 +85,7 @@ class Operator:
     notes: dict[str, Note]
     doc: str = ""
     unconfirmed: bool = False
+    max_workspace: bool = False
 
     @property
     def family(self) -> str:
@@ -95,6 +96,16 @@ class Operator:
         own = [parameter.declaration for parameter in self.parameters]
         parameters = ", ".join([*own, "uint64_t *workspaceSize", "aclOpExecutor **executor"])
         return f"aclnnStatus {self.name}GetWorkspaceSize({parameters})"
+
+    @property
+    def phase_one_names(self) -> list[str]:
+        words = ["", "Max"] if self.max_workspace else [""]
+        return [f"{self.name}Get{word}WorkspaceSize" for word in words]
+
+    @property
+    def phase_ones(self) -> list[str]:
+        usual = self.phase_one_names[0]
+        return [self.phase_one.replace(usual, name) for name in self.phase_one_names]
 
     @property
     def phase_two(self) -> str:
@@ -157,6 +168,8 @@ def add_detail(operator: Operator, line: str) -> None:
         add_notes(operator.notes, line)
     elif line == "unconfirmed":
         operator.unconfirmed = True
+    elif line == "max_workspace":
+        operator.max_workspace = True
     else:
         operator.doc = f"{operator.doc} {line}".strip()
 
