@@ -21,7 +21,8 @@ file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.c)
 list(REMOVE_ITEM kernel_sources ${PROJECT_SOURCE_DIR}/src/kernels/dispatch.c)
 
 # GCC otherwise emits one exponential's long chain after another, which fills the CPU's queues.
-set_source_files_properties(src/kernels/rows/softmax.c src/kernels/channels/softmax.c PROPERTIES
+set_source_files_properties(src/kernels/rows/softmax.c src/kernels/channels/softmax.c
+    src/kernels/attention/many_rows.c src/kernels/attention/backward.c PROPERTIES
     COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 
 # A source names its lane types in a line such as "/* Lanes: f32 f64 */".
