@@ -31,7 +31,7 @@ def by_name(name, reference):
 
 
 def complete(name, defaults, arguments):
-    """The version's own arguments. A reference sees outputs only by their absence."""
+    """All of the version's inputs, and those outputs that are given."""
     given = defaults | arguments
     return {
         it.name: given.get(it.name)

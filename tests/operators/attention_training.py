@@ -110,7 +110,6 @@ def forward(a):
     return {
         "softmaxMaxOut": as_statistic(a, maximum, sequences),
         "softmaxSumOut": as_statistic(a, total, sequences),
-        "softmaxOut": a.query.new_empty(0),
         "attentionOut": from_bnsd(out, a.inputLayout).to(a.query.dtype),
     }
 
@@ -145,6 +144,7 @@ DEFAULTS = {
     "outDtype": 0,
     "seed": 0,
     "offset": 0,
+    "softmaxOut": Out(torch.float32, (0,)),
 }
 
 
@@ -250,7 +250,7 @@ def with_saved_results(sample):
     return sample | {
         "softmaxMax": results["softmaxMaxOut"],
         "softmaxSum": results["softmaxSumOut"],
-        "softmaxIn": results["softmaxOut"],
+        "softmaxIn": sample["query"].new_empty(0),
         "attentionIn": results["attentionOut"],
     }
 
@@ -281,7 +281,6 @@ def refusals_of(name):
         Refusal("inputLayout", {"inputLayout": "NBSD"}),
         Refusal("does not have 3 heads", {"headNum": 3}),
         Refusal("keepProb is 0", {"keepProb": 0.0}),
-        Refusal("dropMask is null", {"keepProb": 0.5}, NULLPTR),
         Refusal("needs a bit for each", {"dropMask": torch.zeros(1, dtype=torch.uint8)}),
         Refusal("paddingMask .* not implemented", {"paddingMask": some}),
         Refusal("attenMask is float32", {"attenMask": some}),
@@ -296,6 +295,8 @@ def refusals_of(name):
         Refusal("keyRope is null", {"queryRope": some}, NULLPTR),
         Refusal("dScaleQ .* not implemented", {"dScaleQ": some}),
     ]
+    if "seed" not in names:
+        refusals.append(Refusal("dropMask is null", {"keepProb": 0.5}, NULLPTR))
     if "VarLen" in name or "Unpadding" in name:
         refusals += [
             Refusal(r"actualSeqQLen\[1\] is 4", {"actualSeqQLen": [1, 4]}),

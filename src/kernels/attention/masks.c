@@ -110,7 +110,7 @@ static void load_bias(float *to, const struct job *job, const char *from, int64_
     const struct operand *bias = &job->bias;
     int64_t size = dtype_size(bias->dtype);
     char gathered[MAX_TILE_KEYS * sizeof(float)];
-    if (bias->element != size) {
+    if (bias->element != size && count > 0) {
         for (int64_t key = 0; key < count; key++)
             copy_few_bytes(gathered + key * size, from + key * bias->element, size == 2 ? 2 : 4);
         from = gathered;

@@ -1,6 +1,8 @@
 #include "ops/attention/training.h"
 
 #include "ops/attention/problem.h"
+#include "ops/random/dropout.h"
+#include "steps/dropout_mask.h"
 
 enum { STATISTIC_COPIES = 8 };
 
@@ -13,7 +15,7 @@ struct described {
 
 static void expect_implemented(struct plan *p, const struct training *t)
 {
-    const view *refused[] = {t->padding_mask, t->softmax,        t->query_scale, t->key_scale,
+    const view *refused[] = {t->padding_mask, t->query_scale,    t->key_scale,
                              t->value_scale,  t->gradient_scale, t->out_scale};
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         if (unless_empty(refused[i]))
@@ -87,18 +89,28 @@ static bool describe_sequences(struct plan *p, const struct training *t, struct 
     return plan_ok(p);
 }
 
+static const view *plan_drawn_mask(struct plan *p, const struct training *t, int64_t scores)
+{
+    const view *bits = plan_temp(p, U8, (int64_t[]){dropout_mask_bytes(scores)}, 1);
+    plan_dropout_mask(p, seeded((uint64_t)t->seed, (uint64_t)t->offset),
+                      &(int_list){"the scores", 1, &scores}, 1 - t->keep_probability, F32, bits);
+    return bits;
+}
+
 static void describe_dropout(struct plan *p, const struct training *t, struct attention *a)
 {
     const view *bits = unless_empty(t->drop_mask);
     int64_t scores = count_scores(a);
     if (!(t->keep_probability > 0 && t->keep_probability <= 1))
         plan_refuse(p, "keepProb is %g, but must be above 0 and at most 1", t->keep_probability);
+    if (t->keep_probability < 1 && t->seeded && !bits)
+        bits = plan_drawn_mask(p, t, scores);
     if (t->keep_probability < 1 && scores > 0)
         expect_present(p, bits, "dropMask");
     if (!bits || !expect_dtype(p, bits, U8))
         return;
     int64_t bytes = view_count(bits);
-    if (bytes < ceil_div(scores, 8))
+    if (bytes < dropout_mask_bytes(scores))
         plan_refuse(p, "dropMask is %s, but needs a bit for each of %ld scores",
                     shape_text(bits).chars, scores);
     a->in[ATTENTION_KEPT] = plan_reshape(p, plan_dense(p, bits), &bytes, 1);
@@ -109,7 +121,7 @@ static bool describe(struct plan *p, const struct training *t, struct described 
 {
     expect_choice(p, "inputLayout", t->layout, CHOICES("BSH", "SBH", "BSND", "BNSD", "TND"));
     if (t->softmax_layout)
-        expect_choice(p, "softmaxLayout", t->softmax_layout, CHOICES("", "same_as_input"));
+        expect_choice(p, "softmaxLayout", t->softmax_layout, CHOICES("", "same_as_input", "TND"));
     expect_range(p, "headNum", t->heads, 1, INT32_MAX);
     expect_range(p, "sparseMode", t->sparse_mode, 0,
                  is_packed(t->layout) ? SPARSE_BAND_FIRST : SPARSE_PREFIX);
@@ -161,12 +173,15 @@ void plan_training(struct plan *p, const struct training *t)
 /* If any result of the forward call is not given, all are computed again. */
 static void describe_saved(struct plan *p, const struct training *t, struct described *d)
 {
+    const view *out = unless_empty(t->out);
+    const view *maximum = unless_empty(t->maximum);
+    const view *total = unless_empty(t->total);
     const view *saved[MAX_STEP_OUTPUTS] = {
-        [ATTENTION_OUT] = plan_canonical(p, t->out, t->layout, d->out),
-        [ATTENTION_MAXIMUM] = as_statistic(p, t, d, plan_dense(p, t->maximum)),
-        [ATTENTION_TOTAL] = as_statistic(p, t, d, plan_dense(p, t->total)),
+        [ATTENTION_OUT] = plan_canonical(p, out, t->layout, d->out),
+        [ATTENTION_MAXIMUM] = as_statistic(p, t, d, plan_dense(p, maximum)),
+        [ATTENTION_TOTAL] = as_statistic(p, t, d, plan_dense(p, total)),
     };
-    if (!t->out || !t->maximum || !t->total) {
+    if (!out || !maximum || !total) {
         saved[ATTENTION_OUT] = plan_temp(p, F32, d->out.of, CANONICAL_RANK);
         saved[ATTENTION_MAXIMUM] = plan_temp(p, F32, with_width(d->out, 1).of, CANONICAL_RANK);
         saved[ATTENTION_TOTAL] = plan_temp_like(p, F32, saved[ATTENTION_MAXIMUM]);

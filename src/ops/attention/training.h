@@ -12,6 +12,7 @@ struct training {
     double scale, keep_probability;
     int64_t before, after, heads, inner_precise, sparse_mode;
     int64_t pse_type;
+    bool seeded; /* dropout can then do without a mask */
     int64_t seed, offset;
     const char *layout, *softmax_layout;
     /* Of float8 inputs, which are refused. */
@@ -19,7 +20,8 @@ struct training {
     int64_t out_dtype;
 
     /* Outputs of the forward call, and inputs of the backward one. */
-    const view *maximum, *total, *softmax, *out;
+    const view *maximum, *total, *out;
+    const view *softmax; /* neither written nor read */
 
     const view *out_gradient;
     const view *query_gradient, *key_gradient, *value_gradient;
