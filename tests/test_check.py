@@ -52,6 +52,7 @@ WRONG = {
     "unwritten_padding": ("unwritten-read", "part of which was never written: bytes 80 to"),
     "unwritten_after_copies": ("unwritten-read", "bytes 2048 to 2052"),
     "unwritten_cast": ("unwritten-read", "aclnnCast"),
+    "gather_from_unwritten": ("unwritten-read", "aclnnIndexSelect reads self"),
     "workspace_read_afterwards": ("unwritten-read", "aclnnGelu reads self"),
     "unwritten_mapping": ("unwritten-read", "bytes 2097152 to"),
     "undeclared_pool": ("unwritten-read", "bytes 560 to 608"),

@@ -2,6 +2,7 @@
  * profiler shows its arguments, and counts each once however many steps pass over it. */
 #include "observe/observe.h"
 #include "plan/launch.h"
+#include "steps/index.h"
 #include "steps/map.h"
 
 static struct operand operand_of(const struct launch *launch, const view *v, unsigned use)
@@ -36,12 +37,33 @@ static bool moves_blindly(const struct plan *p)
     return !node || has_partial_step(p);
 }
 
-static bool is_updated(const struct step_node *node, const view *input)
+/* A gather or scatter whose extent does not depend on data. */
+static bool follows_all_indices(const struct step *step)
 {
-    for (int i = 0; i < node->output_count; i++)
-        if (node->step.out[i] && node->step.out[i]->buffer == input->buffer)
-            return true;
-    return false;
+    if (step->engine != ENGINE_INDEX)
+        return false;
+    return step->op == INDEX_GATHER ? !step->in[INDEX_COUNT] : step->op <= INDEX_MIN;
+}
+
+/* What is certain of a read. A step that chooses among elements may pass over unwritten ones. */
+static unsigned input_use(const struct step *step, int input)
+{
+    if (follows_all_indices(step) && input == INDEX_TABLE)
+        return USE_READ | USE_PARTIAL | (step->op == INDEX_GATHER ? USE_SURELY_SOME : 0);
+    if (follows_all_indices(step))
+        return USE_READ | (input == INDEX_SOURCE ? USE_UNDEFINED : 0);
+    if (step->engine == ENGINE_MAP && map_traits[step->op].flags & MAP_SELECTS && input > 0)
+        return USE_READ | USE_UNDEFINED;
+    if (step->engine == ENGINE_INDEX &&
+        (step->op == INDEX_KEEP_UPPER || step->op == INDEX_KEEP_LOWER))
+        return USE_READ | USE_PARTIAL;
+    return USE_READ | (step->partial ? USE_PARTIAL : 0);
+}
+
+static unsigned output_use(const struct step *step)
+{
+    bool gathers = follows_all_indices(step) && step->op == INDEX_GATHER;
+    return USE_WRITE | (step->partial && !gathers ? USE_PARTIAL : 0);
 }
 
 /* An output that a step reads was written by an earlier one. */
@@ -61,7 +83,6 @@ static void describe_step(const struct launch *launch, const struct step_node *n
         return;
     }
 
-    unsigned partial = step->partial ? USE_PARTIAL : 0;
     for (int i = 0; i < node->input_count; i++) {
         const view *v = step->in[i];
         if (v && v->buffer == BUFFER_CONSTANT && observed.nan)
@@ -69,15 +90,13 @@ static void describe_step(const struct launch *launch, const struct step_node *n
                 &(struct operand){v->name, &v->value, v->dtype, .use = USE_READ | USE_CONSTANT});
         if (!is_input(launch, v))
             continue;
-        /* A gather takes something from its source; attention's mask may hide all of a cache. */
-        bool surely_some = step->engine == ENGINE_INDEX && !is_updated(node, v);
-        struct operand input = operand_of(launch, v, USE_READ | partial);
-        input.use |= (moves ? USE_UNDEFINED : 0) | (surely_some ? USE_SURELY_SOME : 0);
+        struct operand input =
+            operand_of(launch, v, input_use(step, i) | (moves ? USE_UNDEFINED : 0));
         observe_operand(&input);
     }
     for (int i = 0; i < node->output_count; i++) {
         if (is_argument(step->out[i])) {
-            struct operand output = operand_of(launch, step->out[i], USE_WRITE | partial);
+            struct operand output = operand_of(launch, step->out[i], output_use(step));
             observe_operand(&output);
         }
     }

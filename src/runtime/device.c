@@ -53,7 +53,8 @@ aclError device_charge(int id, size_t bytes)
                         text_of_bytes(settings.device_memory - used).chars,
                         text_of_bytes(settings.device_memory).chars);
     } while (!atomic_compare_exchange_weak(&devices[id].memory_used, &used, used + bytes));
-    observe_memory_used(id, used + bytes);
+    if (bytes > 0)
+        observe_memory_used(id, used + bytes);
     return ACL_SUCCESS;
 }
 

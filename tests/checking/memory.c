@@ -3,6 +3,7 @@
 
 #include "aclnnop/aclnn_cast.h"
 #include "aclnnop/aclnn_copy.h"
+#include "aclnnop/aclnn_index_select.h"
 #include "aclnnop/aclnn_log.h"
 #include "aclnnop/aclnn_zero.h"
 #include "foothill/pool.h"
@@ -133,6 +134,23 @@ void unwritten_cast(void)
     aclTensor *out = matrix(unwritten(BYTES), ACL_FLOAT16, 1, COUNT, COUNT);
     OK(aclnnCastGetWorkspaceSize(self, ACL_FLOAT16, out, &size, &executor));
     OK(aclnnCast(NULL, 0, executor, first)); /* marked */
+}
+
+/* Which rows are read depends on data, so only a table with no row at all is sure to be wrong. */
+void gather_from_unwritten(void)
+{
+    float *table = unwritten(BYTES); /* marked */
+    if (!wrong)
+        OK(aclrtMemset(table, BYTES, 0, 32 * sizeof(float)));
+    const int64_t one = 1;
+    aclTensor *index =
+        aclCreateTensor(&one, 1, ACL_INT64, &one, 0, ACL_FORMAT_ND, &one, 1, zeros(8));
+    uint64_t size;
+    aclOpExecutor *executor;
+    OK(aclnnIndexSelectGetWorkspaceSize(matrix(table, ACL_FLOAT, 32, 32, 32), 0, index,
+                                        floats(unwritten(BYTES), 32), &size, &executor));
+    OK(aclnnIndexSelect(unwritten(size + 1), size, executor, first)); /* marked */
+    OK(aclDestroyTensor(index));
 }
 
 void workspace_read_afterwards(void)
