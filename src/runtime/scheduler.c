@@ -332,13 +332,17 @@ static void sleep_until(struct point point, int64_t deadline)
 
 enum wait_result point_wait(struct point point, int64_t deadline)
 {
-    if (point.stream == callback_stream && !point_reached(point))
+    if (point_reached(point)) {
+        watch_synchronised(point);
+        return WAIT_REACHED;
+    }
+    if (point.stream == callback_stream)
         return WAIT_DEADLOCK;
 
     stream_retain(point.stream);
     if (force(point))
         scheduler_poll();
-    if (!point_reached(point) && deadline == NO_DEADLINE && pool_take_seat()) {
+    if (deadline == NO_DEADLINE && pool_take_seat()) {
         help(point);
         pool_leave_seat();
     }
