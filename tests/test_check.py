@@ -84,6 +84,7 @@ ONLY_RIGHT = [
     "pinned_round_trip",
     "host_function_between_copies",
     "order_through_a_value",
+    "record_is_not_deferred",
     "deferred_work_still_advances",
 ]
 

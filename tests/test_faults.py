@@ -17,7 +17,7 @@ def faults(foothill, tmp_path):
     """Gives each finding as its failing call and its rule."""
 
     def sweep(*arguments):
-        result, report = run_tool(foothill, "faults", tmp_path, *arguments)
+        result, report = run_tool(foothill, "faults", tmp_path, "--timeout", "200", *arguments)
         failures = [it.get("failure") for it in report["findings"]]
         calls = [it and f"{it['call']}:{it['number']}" for it in failures]
         return result, list(zip(calls, [it["rule"] for it in report["findings"]], strict=True))
@@ -72,7 +72,7 @@ def test_how_a_run_ends(faults, program, arguments, expected):
 
 def test_a_child_that_hangs(faults, program):
     """On a busy machine, other runs may exceed so short a limit too."""
-    _, found = faults("--timeout", "1", "sh", "-c", f"'{program}' hangs; exit $?")
+    _, found = faults("--timeout", "4", "sh", "-c", f"'{program}' hangs; exit $?")
     assert ("aclrtMalloc:1", "hang") in found
 
 

@@ -34,8 +34,10 @@ void sites_start(bool with_stacks)
     /* The first backtrace loads a library, which a signal handler had better not. */
     void *address;
     backtrace(&address, 1);
-    /* libunwind remembers each frame's layout, which glibc's unwinder works out on every call. */
-    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    /* libunwind remembers each frame's layout, which glibc's unwinder works out on every call.
+     * But it takes a lock as a thread ends, later than ThreadSanitizer survives. */
+    bool sanitized = dlsym(RTLD_DEFAULT, "__tsan_init") != NULL;
+    void *library = sanitized ? NULL : dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     unwind = library ? dlsym(library, "unw_backtrace") : NULL;
     if (!unwind)
         unwind = backtrace;

@@ -40,7 +40,7 @@ static void show_to_checker(struct allocation *allocation)
 aclError allocation_insert(struct allocation *allocation)
 {
     allocation->start = allocation->storage;
-    if (observed.check)
+    if (observed.check && allocation->kind != ALLOCATION_INTERNAL)
         show_to_checker(allocation);
     allocation->references = 1;
     lock(&mutex);
@@ -65,6 +65,7 @@ aclError allocation_remove(const char *argument, const void *start, enum allocat
         [ALLOCATION_PINNED] = "aclrtMallocHost",
         [ALLOCATION_REGISTERED] = "aclrtHostRegister",
         [ALLOCATION_RESERVED] = "aclrtReserveMemAddress",
+        [ALLOCATION_INTERNAL] = "the library itself",
     };
     if (!start)
         return fail_null(argument);

@@ -11,6 +11,7 @@ enum allocation_kind {
     ALLOCATION_PINNED,
     ALLOCATION_REGISTERED, /* the program's own host memory, pinned later */
     ALLOCATION_RESERVED,   /* addresses, backed only where something is mapped */
+    ALLOCATION_INTERNAL,   /* the library's own host memory for a task; the checker ignores it */
 };
 
 struct block;

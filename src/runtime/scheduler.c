@@ -22,7 +22,7 @@ static struct stream_list ready = TAILQ_HEAD_INITIALIZER(ready);
 static struct stream_list blocked = TAILQ_HEAD_INITIALIZER(blocked);
 static LIST_HEAD(, sleeper) sleepers;
 static uint64_t last_ticket;
-static uint64_t tasks_finished;
+static uint64_t changes;          /* counts what may let a blocked stream go on */
 static atomic_uint times_readied; /* lets a helping caller watch the ready list without the lock */
 static _Thread_local const struct stream *callback_stream;
 
@@ -80,7 +80,7 @@ static void publish_progress(struct stream *stream)
 {
     uint64_t oldest = stream->head ? stream->head->ticket : NO_TICKET;
     atomic_store_explicit(&stream->oldest, oldest, memory_order_release);
-    tasks_finished++;
+    changes++;
     if (stream->lane)
         observe_progress(stream->lane, oldest);
 }
@@ -98,7 +98,7 @@ static void advance(struct stream *stream)
     stream->state = STREAM_RUNNING;
     stream->blocker = NULL;
     while (stream->head) {
-        if (stream->head->ticket > stream->forced) {
+        if (stream->head->type->compute && stream->head->ticket > stream->forced) {
             stream->state = STREAM_DEFERRED;
             return;
         }
@@ -124,8 +124,8 @@ static void advance(struct stream *stream)
 
 void scheduler_poll(void)
 {
-    for (uint64_t seen = NO_TICKET; seen != tasks_finished && !TAILQ_EMPTY(&blocked);) {
-        seen = tasks_finished;
+    for (uint64_t seen = NO_TICKET; seen != changes && !TAILQ_EMPTY(&blocked);) {
+        seen = changes;
         struct stream_list retry = TAILQ_HEAD_INITIALIZER(retry);
         TAILQ_CONCAT(&retry, &blocked, in_state);
         for (struct stream *stream = TAILQ_FIRST(&retry), *next; stream; stream = next) {
@@ -160,15 +160,15 @@ void stream_resume(struct stream *stream)
 
 /* ---- Deferral ---- */
 
-/* Returns whether the stream has moved, and so whether to poll. */
+/* Returns whether to poll, which lets a blocked stream pass this on to what it waits for. */
 static bool force(struct point point)
 {
     if (point.ticket <= point.stream->forced)
         return false;
     point.stream->forced = point.ticket;
-    if (point.stream->state != STREAM_DEFERRED)
-        return false;
-    advance(point.stream);
+    changes++;
+    if (point.stream->state == STREAM_DEFERRED)
+        advance(point.stream);
     return true;
 }
 
@@ -185,7 +185,8 @@ void scheduler_force(uint64_t ticket)
 
 bool point_blocks(struct point point, struct task *task)
 {
-    force(point);
+    if (task->ticket <= task->stream->forced)
+        force(point);
     bool blocks = !point_reached(point);
     if (blocks)
         task->stream->blocker = point.stream;

@@ -80,7 +80,7 @@ struct stream {
     struct task *tail;
     int64_t queued_kib; /* counting each task as at least 1 */
     uint64_t newest;
-    uint64_t forced;         /* later tasks are deferred; UINT64_MAX except under the checker */
+    uint64_t forced; /* later tasks do not compute yet; UINT64_MAX except under the checker */
     _Atomic uint64_t oldest; /* the first unfinished ticket, or UINT64_MAX */
     TAILQ_ENTRY(stream) in_state;
     TAILQ_ENTRY(stream) in_process;

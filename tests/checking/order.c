@@ -257,6 +257,20 @@ void order_through_a_value(void)
     first_value(shared);
 }
 
+/* On an idle stream there is nothing for a record to wait for. */
+void record_is_not_deferred(void)
+{
+    aclrtEvent start = new_event();
+    aclrtEvent end = new_event();
+    float milliseconds;
+    OK(aclrtRecordEvent(start, first));
+    usleep(20000);
+    OK(aclrtRecordEvent(end, first));
+    OK(aclrtSynchronizeEvent(end));
+    OK(aclrtEventElapsedTime(&milliseconds, start, end));
+    EXPECT(milliseconds >= 20);
+}
+
 void deferred_work_still_advances(void)
 {
     static volatile float host;
