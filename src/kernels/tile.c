@@ -150,12 +150,35 @@ INLINE void transpose(struct copy c, int size)
     copy_elements(part_of(c, rows, 0, c.rows - rows, c.columns), size);
 }
 
+/* ---- Reversal ---- */
+
+/* With the strides as constants, compilers shuffle whole vectors. */
+INLINE void reverse_rows(struct copy c, int size)
+{
+    for (int64_t row = 0; row < c.rows; row++) {
+        char *to = c.to + row * c.to_row;
+        const char *from = c.from + row * c.from_row;
+        INDEPENDENT_ITERATIONS
+        for (int64_t i = 0; i < c.columns; i++) {
+            if (size == 2)
+                ((uint16_t *)to)[i] = ((const uint16_t *)from)[-i];
+            else if (size == 4)
+                ((uint32_t *)to)[i] = ((const uint32_t *)from)[-i];
+            else
+                ((uint64_t *)to)[i] = ((const uint64_t *)from)[-i];
+        }
+    }
+}
+
 /* ---- Choosing ---- */
 
 INLINE void copy_strided_as(struct copy c, int size, bool stream)
 {
     if (c.to_column == size && c.from_column == 0)
         fill_rows(c, size, stream);
+    else if (c.to_column == size && c.from_column == -size && c.columns >= QUAD && size > 1 &&
+             size < QUAD)
+        reverse_rows(c, size);
     else if (c.to_column == size && c.from_row == size && size < QUAD)
         transpose(c, size);
     else
