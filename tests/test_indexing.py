@@ -104,7 +104,7 @@ FAULTS = [
             "valuesOut": Out(I64, (2,)),
             "inverseOut": UNUSED,
         },
-        "more distinct entries than the 2 that valuesOut has room for",
+        "self has 3 distinct entries, but valuesOut holds only 2",
     ),
 ]
 
@@ -249,6 +249,27 @@ def test_halves_are_rounded_once(library):
         found = run(library, "aclnnInplaceScatter", **arguments)["selfRef"]
         assert found[0] == 1000
         assert torch.equal(found[1:], table[1:])
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+def test_rows_of_halves_are_rounded_once(each_isa, dtype):
+    g = Generator("rows")
+    table, values = (g.tensor(it, I64, 0, 9).to(dtype) for it in ((9, 3, 27), (2, 900, 3, 27)))
+    index = g.tensor((2, 900), I64, -4, 3)
+    expected = table.double().index_put_((index,), values.double(), True).to(dtype)
+    arguments = {"indices": [index], "values": values, "accumulate": True, "unsafe": False}
+    for library in each_isa:
+        found = run(library, "aclnnIndexPutImpl", selfRef=table, **arguments)["selfRef"]
+        assert torch.equal(found, expected)
+
+
+def test_long_row_with_outliers(libraries):
+    """Nearly all keys share their highest varying bits, and many their next ones too."""
+    x = Generator("outliers").tensor((70000,), torch.int32, 0, 300)
+    x[::1000], x[1::1000] = 2**30, 2**18
+    for library in next(iter(libraries.values())):
+        found = run(library, "aclnnArgsort", self=x, dim=0, descending=False, out=x * 0)
+        assert torch.equal(found["out"].long(), x.argsort(stable=True))
 
 
 def test_large_scatter_keeps_its_order(libraries):

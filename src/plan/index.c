@@ -91,6 +91,66 @@ void plan_scatter_step(struct plan *p, enum index_op op, const view *table,
     plan_walk(p, &step, selection);
 }
 
+/* ---- Bags ---- */
+
+const view *plan_with_dense_rows(struct plan *p, const view *matrix)
+{
+    return matrix->shape[1] == 1 || matrix->strides[1] == 1 ? matrix : plan_dense(p, matrix);
+}
+
+void plan_fold_rows_by_index(struct plan *p, enum index_op op, const view *out, const view *rows,
+                             const view *index, struct bag_attributes grouping)
+{
+    const view *starts =
+        plan_temp_like(p, I64, &(view){out->name, .rank = 1, .shape = {out->shape[0] + 1}});
+    const view *order = plan_temp(p, I64, rows->shape, 1);
+    struct step group = {ENGINE_INDEX,
+                         INDEX_GROUP,
+                         .partial = true,
+                         .out = {starts, order},
+                         .in = {plan_dense_as(p, index, I64)},
+                         .attributes = &grouping};
+    plan_step(p, &group, sizeof grouping);
+
+    struct bag_attributes attributes = {.skipped_row = -1};
+    struct step fold = {ENGINE_INDEX,
+                        (int)op,
+                        .partial = true,
+                        .out = {out},
+                        .in = {[BAG_TABLE] = plan_with_dense_rows(p, rows),
+                               [BAG_ROWS] = order,
+                               [BAG_STARTS] = starts,
+                               [BAG_BASE] = op == INDEX_BAG_ADD ? out : NULL},
+                        .attributes = &attributes};
+    plan_step(p, &fold, sizeof attributes);
+}
+
+/* Whether a selection is of whole, long rows of a dense table, and worth a pass over its rows. */
+static bool suits_bags(const view *table, const struct selection *selection)
+{
+    enum { LEAST_ROW = 32 };
+    const struct index_attributes *it = &selection->attributes;
+    int64_t row = shape_count(table->shape + 1, table->rank - 1);
+    return it->indices == 1 && it->indexed[0] == 0 && view_is_dense(table) && row >= LEAST_ROW &&
+           selection->rank - it->indices_end == table->rank - 1 &&
+           shape_count(selection->shape, selection->rank) >= max_i64(table->shape[0], 1) &&
+           table->shape[0] > 0;
+}
+
+static void plan_add_rows(struct plan *p, const view *table, const struct selection *selection,
+                          const view *source)
+{
+    const view *index = selection->indices[0];
+    int64_t row = view_count(table) / table->shape[0];
+    source = plan_expand(p, source, selection->shape, selection->rank);
+    plan_fold_rows_by_index(p, INDEX_BAG_ADD,
+                            plan_reshape(p, table, (int64_t[]){table->shape[0], row}, 2),
+                            plan_reshape(p, source, (int64_t[]){view_count(index), row}, 2), index,
+                            (struct bag_attributes){-1, selection->attributes.wraps});
+}
+
+/* ---- Scatters of any dtype ---- */
+
 enum dtype combining_dtype(enum dtype dtype)
 {
     if (dtype_in(dtype, COMBINABLE))
@@ -121,6 +181,12 @@ void plan_scatter_into(struct plan *p, enum index_op op, const view *out, const 
     }
     if (source->buffer == BUFFER_CONSTANT)
         source = plan_dense_as(p, source, out->dtype);
+    if (op == INDEX_ADD && dtype_in(out->dtype, HALVES) && source->dtype == out->dtype &&
+        suits_bags(out, selection)) {
+        plan_copy(p, out, self);
+        plan_add_rows(p, out, selection, source);
+        return;
+    }
     const view *wide = plan_temp_like(p, dtype, self);
     if (shape_count(selection->shape, selection->rank) > view_count(self) / SPARSE_SHARE) {
         plan_copy(p, wide, self);

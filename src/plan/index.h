@@ -46,3 +46,12 @@ enum dtype combining_dtype(enum dtype dtype);
  * any standard dtype, and may be one view. Halves are rounded once. */
 void plan_scatter_into(struct plan *p, enum index_op op, const view *out, const view *self,
                        const struct selection *selection, const view *source);
+
+/* ---- Bags ---- */
+
+/* The matrix itself if its rows are dense, otherwise a dense copy. */
+const view *plan_with_dense_rows(struct plan *p, const view *matrix);
+/* Folds into each row of the dense matrix `out` the rows of `rows` whose entry of `index` names it.
+ * `op` is INDEX_BAG_SUM, INDEX_BAG_ADD or INDEX_BAG_MEAN. */
+void plan_fold_rows_by_index(struct plan *p, enum index_op op, const view *out, const view *rows,
+                             const view *index, struct bag_attributes grouping);

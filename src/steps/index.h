@@ -29,16 +29,22 @@ enum index_op {
     INDEX_KEEP_UPPER,
     INDEX_KEEP_LOWER,
 
+    /* Matrices of rank 3, side by side: each input fills the columns of out[0] from its entry of
+     * the attribute, an array of int64, on. Inputs have any strides, and are of the output's dtype
+     * or constants. */
+    INDEX_JOIN,
+
     /* All operands are dense and int64. */
     INDEX_REPEAT, /* out[0] has each i in[0][i] times, and must be filled exactly */
     /* Groups the positions of in[0] by their value: those that hold v are out[1][out[0][v]] up to
-     * out[1][out[0][v + 1]], in order. Those that hold the int64 attribute are left out. */
+     * out[1][out[0][v + 1]], in order. The attributes are bag_attributes. */
     INDEX_GROUP,
 
     /* Row b of out[0] folds the rows of in[BAG_TABLE] that are named from in[BAG_STARTS][b] up to
      * the next start, or the end, of in[BAG_ROWS]. Those two and the further outputs are int64, the
      * others of one float dtype. The table's rows are dense, and so is everything else. */
     INDEX_BAG_SUM, /* each times its entry of in[BAG_WEIGHTS], if that is present */
+    INDEX_BAG_ADD, /* the same, added to what out[0] holds, which is also in[BAG_BASE] */
     INDEX_BAG_MEAN,
     INDEX_BAG_MAX, /* out[BAG_WINNERS] gets the row that each maximum came from */
 };
@@ -55,10 +61,11 @@ struct index_attributes {
     bool wraps;            /* a negative index counts from the end */
 };
 
-enum { BAG_TABLE, BAG_ROWS, BAG_STARTS, BAG_WEIGHTS };
+enum { BAG_TABLE, BAG_ROWS, BAG_STARTS, BAG_WEIGHTS, BAG_BASE };
 /* Optional outputs: each bag's number of rows, and the bag of each entry of in[BAG_ROWS]. */
 enum { BAG_SIZES = 1, BAG_OWNERS, BAG_WINNERS };
 
 struct bag_attributes {
     int64_t skipped_row; /* or -1 */
+    bool wraps;          /* for INDEX_GROUP: a negative value counts from the end */
 };

@@ -32,6 +32,7 @@ struct sort_attributes {
 enum run_outputs {
     RUN_FIRSTS,  /* the row that begins each; more runs than it has room for are a fault */
     RUN_COUNT,   /* their number */
+    RUN_MARKS,   /* a temporary with a bool for each row */
     RUN_OF_ROW,  /* optional */
     RUN_LENGTHS, /* optional; with any stride, and the room of RUN_FIRSTS */
 };

@@ -178,7 +178,7 @@ def wishes(g, *names):
 
 def unique_samples(*names, **others):
     def samples(g, dtype):
-        for shape in (3, 5), (), (0,), (3, 70, 37):
+        for shape in (3, 5), (), (0,), (9, 70, 37):
             yield {"self": repeating(g, shape, dtype), **wishes(g, *names), **others}
         specials = g.specials(dtype)[2:]  # which of two equal zeros remains is not specified
         yield {"self": torch.cat([specials, specials]), **wishes(g, *names), **others}

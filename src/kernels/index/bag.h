@@ -10,10 +10,12 @@ struct bag {
     const int64_t *rows;
     const char *weights; /* or null */
     int64_t length;
+    int64_t readable; /* entries of `rows`, with those of later bags */
     int64_t skipped_row;
     int64_t divisor;
     char *out;
     int64_t *winners; /* present for a maximum */
+    bool adds;        /* to what `out` holds */
     bool stream;
 };
 
@@ -24,6 +26,15 @@ INLINE const char *bag_row(const struct bag *bag, int64_t i)
     if ((uint64_t)row >= (uint64_t)bag->table_rows || row == bag->skipped_row)
         return NULL;
     return bag->table + row * bag->row_bytes;
+}
+
+/* Fetches some bytes of the row that is a number of entries further on. */
+INLINE void prefetch_bag_row(const struct bag *bag, int64_t i, int64_t offset, int64_t bytes)
+{
+    enum { ENTRIES_AHEAD = 12 };
+    const char *row = i + ENTRIES_AHEAD < bag->readable ? bag_row(bag, i + ENTRIES_AHEAD) : NULL;
+    for (int64_t at = 0; row && at < bytes; at += CACHE_LINE)
+        __builtin_prefetch(row + offset + at);
 }
 
 void fold_bag_f32(const struct bag *bag) PER_ISA(fold_bag_f32);

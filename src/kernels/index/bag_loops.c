@@ -26,8 +26,10 @@ INLINE void sum_strip(enum dtype dtype, const struct bag *bag, int64_t column, i
     struct block sums[STRIP_BLOCKS];
     UNROLL
     for (int j = 0; j < blocks; j++)
-        sums[j] = block_of(0);
+        sums[j] =
+            bag->adds ? load_some(dtype, bag->out, column + j * BLOCK_LANES, count) : block_of(0);
     for (int64_t i = 0; i < bag->length; i++) {
+        prefetch_bag_row(bag, i, column * dtype_size(dtype), blocks * count * dtype_size(dtype));
         const char *row = bag_row(bag, i);
         if (!row)
             continue;
@@ -65,6 +67,7 @@ static void max_strip(const struct bag *bag, int64_t column, int count)
     int64_t winners[STRIP] = {0};
     bool first = true;
     for (int64_t i = 0; i < bag->length; i++) {
+        prefetch_bag_row(bag, i, column * dtype_size(bag->dtype), count * dtype_size(bag->dtype));
         const char *row = bag_row(bag, i);
         if (!row)
             continue;

@@ -20,18 +20,11 @@ static int64_t start_of(const struct job *job, int64_t bag)
     return min_i64(max_i64(job->starts[bag], 0), job->model.length);
 }
 
-/* The number of rows that count. Fetches the beginning of each. */
-static int64_t visit_rows(const struct bag *bag)
+static int64_t count_rows(const struct bag *bag)
 {
-    enum { FETCHED_BYTES = 512 };
-    int64_t bytes = min_i64(bag->columns * dtype_size(bag->dtype), FETCHED_BYTES);
-    int64_t count = 0;
-    for (int64_t i = 0; i < bag->length; i++) {
-        const char *row = bag_row(bag, i);
-        for (int64_t at = 0; row && at < bytes; at += CACHE_LINE)
-            __builtin_prefetch(row + at);
-        count += row != NULL;
-    }
+    int64_t count = bag->length;
+    for (int64_t i = 0; bag->skipped_row >= 0 && i < bag->length; i++)
+        count -= bag->rows[i] == bag->skipped_row;
     return count;
 }
 
@@ -45,10 +38,13 @@ static void fold_bags(void *context, int64_t chunk)
         struct bag bag = job->model;
         int64_t start = start_of(job, b);
         bag.length = start_of(job, b + 1) - start;
+        if (bag.adds && bag.length == 0)
+            continue;
         bag.rows += start;
+        bag.readable = job->model.length - start;
         bag.weights = bag.weights ? bag.weights + start * size : NULL;
         bag.winners = bag.winners ? bag.winners + b * bag.columns : NULL;
-        int64_t rows = visit_rows(&bag);
+        int64_t rows = count_rows(&bag);
         bag.divisor = job->bound->step->op == INDEX_BAG_MEAN ? rows : 1;
         if (bag.columns > 0) {
             bag.out += b * bag.columns * size;
@@ -85,7 +81,12 @@ static bool starts_are_valid(const struct job *job)
 static bool rows_are_valid(const struct job *job)
 {
     const struct step *step = job->bound->step;
-    for (int64_t i = 0, end = start_of(job, job->bags); i < end; i++) {
+    int64_t end = start_of(job, job->bags);
+    /* The sign bit tells, in a loop that has no exit and so works on vectors. */
+    int64_t outside = 0;
+    for (int64_t i = 0; i < end; i++)
+        outside |= job->model.rows[i] | (job->model.table_rows - 1 - job->model.rows[i]);
+    for (int64_t i = 0; outside < 0 && i < end; i++) {
         int64_t row = job->model.rows[i];
         if (row < 0 || row >= job->model.table_rows) {
             fault_index(job->bound->fault, step->in[BAG_ROWS], i, row, step->in[BAG_TABLE], 0,
@@ -113,6 +114,7 @@ void index_bags(const struct bound_step *bound)
                   .length = view_count(step->in[BAG_ROWS]),
                   .skipped_row = ((const struct bag_attributes *)step->attributes)->skipped_row,
                   .out = bound->out[0],
+                  .adds = step->op == INDEX_BAG_ADD,
                   .winners = (int64_t *)bound->out[BAG_WINNERS]},
         .starts = (const int64_t *)bound->in[BAG_STARTS],
         .start_count = view_count(step->in[BAG_STARTS]),
@@ -120,7 +122,8 @@ void index_bags(const struct bound_step *bound)
     if (job.bags == 0 || !starts_are_valid(&job) || !rows_are_valid(&job))
         return;
 
-    job.model.stream = job.bags * out_bytes > (int64_t)settings.last_level_cache / 2 &&
+    job.model.stream = !job.model.adds &&
+                       job.bags * out_bytes > (int64_t)settings.last_level_cache / 2 &&
                        ((uintptr_t)bound->out[0] | (uintptr_t)out_bytes) % VBYTES == 0;
     int64_t bag_bytes = (job.model.length / job.bags + 1) * (out_bytes + CACHE_LINE);
     job.bags_per_chunk = ceil_div(INDEX_CHUNK_BYTES, bag_bytes);

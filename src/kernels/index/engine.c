@@ -34,9 +34,11 @@ void index_engine(const struct bound_step *bound)
     case INDEX_EXPAND: index_mask(bound); break;
     case INDEX_KEEP_UPPER:
     case INDEX_KEEP_LOWER: index_triangle(bound); break;
+    case INDEX_JOIN: index_join(bound); break;
     case INDEX_REPEAT: index_repeat(bound); break;
     case INDEX_GROUP: index_group(bound); break;
     case INDEX_BAG_SUM:
+    case INDEX_BAG_ADD:
     case INDEX_BAG_MEAN:
     case INDEX_BAG_MAX: index_bags(bound); break;
     }

@@ -8,6 +8,7 @@
 engine_function index_walk PER_ISA(index_walk);
 engine_function index_mask PER_ISA(index_mask);
 engine_function index_triangle PER_ISA(index_triangle);
+engine_function index_join PER_ISA(index_join);
 engine_function index_repeat PER_ISA(index_repeat);
 engine_function index_group PER_ISA(index_group);
 engine_function index_bags PER_ISA(index_bags);
@@ -39,3 +40,16 @@ struct moves {
 
 /* For INDEX_GATHER to INDEX_MIN. */
 void run_moves(enum index_op op, const struct moves *moves) PER_ISA(run_moves);
+
+/* A dense int64 index with an entry for each move of a single element. */
+struct element_index {
+    const int64_t *entries;
+    int64_t extent;
+    int64_t stride,
+        step; /* in the table: of the indexed dimension, and from one move to the next */
+};
+
+/* The commonest such moves, without offsets. Returns how many it has made: it stops at an entry
+ * that is negative or out of range, and makes none for an operation that it has no loop for. */
+int64_t run_element_moves(enum index_op op, const struct moves *moves,
+                          const struct element_index *index) PER_ISA(run_element_moves);

@@ -34,14 +34,16 @@ void index_group(const struct bound_step *bound)
     int64_t *positions = (int64_t *)bound->out[1];
     int64_t length = view_count(step->in[0]);
     int64_t groups = view_count(step->out[0]) - 1;
-    int64_t skipped = *(const int64_t *)step->attributes;
+    const struct bag_attributes *attributes = step->attributes;
+    int64_t skipped = attributes->skipped_row;
+    int64_t wrap = attributes->wraps ? groups : 0;
 
     memset(starts, 0, (size_t)(groups + 1) * sizeof *starts);
     for (int64_t i = 0; i < length; i++) {
-        int64_t value = values[i];
+        int64_t value = values[i] + (values[i] < 0 ? wrap : 0);
         if (value < 0 || value >= groups) {
             const view table = {.name = step->out[0]->name, .rank = 1, .shape = {groups}};
-            fault_index(bound->fault, step->in[0], i, value, &table, 0, false);
+            fault_index(bound->fault, step->in[0], i, values[i], &table, 0, attributes->wraps);
             return;
         }
         starts[value] += value != skipped;
@@ -51,7 +53,7 @@ void index_group(const struct bound_step *bound)
     /* Each entry is now its group's end, and walks back to its start. The tests repeat in case
      * another stream has written the values since. */
     for (int64_t i = length - 1; i >= 0; i--) {
-        int64_t value = values[i];
+        int64_t value = values[i] + (values[i] < 0 ? wrap : 0);
         if (value >= 0 && value < groups && value != skipped && starts[value] > 0)
             positions[--starts[value]] = i;
     }

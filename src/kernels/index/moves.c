@@ -190,3 +190,43 @@ void run_moves(enum index_op op, const struct moves *moves)
     default: copy(moves, op == INDEX_GATHER); break;
     }
 }
+
+/* ---- Single elements, straight from their index ---- */
+
+INLINE int64_t move_elements(enum index_op op, int size, struct moves m, struct element_index index)
+{
+    int64_t i = 0;
+#pragma GCC unroll 4
+    for (; i < m.count; i++, m.table += index.step, m.direct += m.direct_stride) {
+        int64_t entry = index.entries[i];
+        if (__builtin_expect((uint64_t)entry >= (uint64_t)index.extent, false))
+            break;
+        if (op == INDEX_ADD)
+            combine_one(op, F32, m.table + entry * index.stride, m.direct);
+        else
+            move_bytes(m.table + entry * index.stride, m.direct, size, op == INDEX_GATHER);
+    }
+    return i;
+}
+
+INLINE int64_t copy_indexed(enum index_op op, const struct moves *m,
+                            const struct element_index *index)
+{
+    switch (dtype_size(m->dtype)) {
+    case 2: return move_elements(op, 2, *m, *index);
+    case 4: return move_elements(op, 4, *m, *index);
+    case 8: return move_elements(op, 8, *m, *index);
+    default: return 0;
+    }
+}
+
+int64_t run_element_moves(enum index_op op, const struct moves *moves,
+                          const struct element_index *index)
+{
+    switch (op) {
+    case INDEX_GATHER: return copy_indexed(INDEX_GATHER, moves, index);
+    case INDEX_ASSIGN: return copy_indexed(INDEX_ASSIGN, moves, index);
+    case INDEX_ADD: return moves->dtype == F32 ? move_elements(INDEX_ADD, 4, *moves, *index) : 0;
+    default: return 0;
+    }
+}

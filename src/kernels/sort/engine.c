@@ -79,26 +79,42 @@ static uint64_t bar_to_pass(const struct row *row, int64_t wanted)
     return (uint64_t)key_in(last) << 32 | low;
 }
 
-static void add_candidates(struct row *row, int64_t first, int count, uint64_t bar)
+/* Which of a vector of keys are below the bar. */
+INLINE vi32 below_bar(uint32_t halves[2][BLOCK], int at, uint64_t bar, bool wide)
 {
-    enum { GROUP = 2 * VL };
-    alignas(VBYTES) uint32_t halves[2][BLOCK];
-    bool wide = halves_of_key(row->keys.dtype) == 2;
-    memset(halves[wide] + (count - 1) / GROUP * GROUP, 0xff, GROUP * sizeof(uint32_t));
-    for (int half = 0; half <= wide; half++)
-        load_keys(halves[half], &row->keys, half, first, count);
+    vi32 low_is_below = (vu32)vload_bytes(halves[0] + at) < (uint32_t)bar;
+    if (!wide)
+        return low_is_below;
+    vu32 high = (vu32)vload_bytes(halves[1] + at);
+    return (high < (uint32_t)(bar >> 32)) | ((high == (uint32_t)(bar >> 32)) & low_is_below);
+}
 
-    uint32_t top_of_bar = (uint32_t)(bar >> 32 * wide);
+INLINE void add_candidates(struct row *row, int64_t first, int count, uint64_t bar, bool wide)
+{
+    alignas(VBYTES) uint32_t halves[2][BLOCK];
+    for (int half = 0; half <= wide; half++) {
+        /* The greatest key is below no bar. */
+        vstore_bytes(halves[half] + (count - 1) / VL * VL, ~(vi8){0});
+        load_keys(halves[half], &row->keys, half, first, count);
+    }
+    /* Few vectors have a candidate. Listing them first spares a branch that cannot be predicted. */
+    int promising[BLOCK / VL];
+    int vectors = 0;
+    for (int at = 0; at < count; at += VL) {
+        promising[vectors] = at;
+        vectors += vany(below_bar(halves, at, bar, wide));
+    }
+
     word *words = row->list.words;
     int64_t found = row->list.count;
-    for (int at = 0; at < count; at += GROUP) {
-        const uint32_t *top = halves[wide] + at;
-        if (!vany(((vu32)vload_bytes(top) <= top_of_bar) |
-                  ((vu32)vload_bytes(top + VL) <= top_of_bar)))
-            continue;
-        for (int i = at; i < min_i64(at + GROUP, count); i++) {
+    for (int v = 0; v < vectors; v++) {
+        int32_t passes[VL];
+        vstore_bytes(passes, (vi8)below_bar(halves, promising[v], bar, wide));
+        UNROLL
+        for (int lane = 0; lane < VL; lane++) {
+            int i = promising[v] + lane;
             words[found] = make_word(halves[0][i], (uint32_t)(first + i));
-            found += ((wide ? (uint64_t)halves[1][i] << 32 : 0) | halves[0][i]) < bar;
+            found -= passes[lane];
         }
     }
     row->list.count = found;
@@ -115,7 +131,10 @@ static void select_first(struct row *row, int64_t wanted)
         while (next < row->length && row->list.count < enough) {
             /* Early on, much of a whole block would pass. */
             int count = (int)min_i64(min_i64(BLOCK, next), row->length - next);
-            add_candidates(row, next, count, bar);
+            if (keyed)
+                add_candidates(row, next, count, bar, false);
+            else
+                add_candidates(row, next, count, bar, true);
             next += count;
         }
         sort_list(row, keyed);

@@ -122,29 +122,23 @@ static bool digit_varies(uint32_t varying, int digit)
     return (varying >> digit * DIGIT_BITS) % RADIX != 0;
 }
 
-/* Each range's words of one digit follow those of the ranges before it. */
-INLINE void counts_to_places(histogram *counts, int64_t ranges)
+static void counts_to_places(uint32_t *counts)
 {
     uint32_t place = 0;
+#pragma GCC unroll 4
     for (int value = 0; value < RADIX; value++) {
-        for (int64_t range = 0; range < ranges; range++) {
-            uint32_t count = counts[range][value];
-            counts[range][value] = place;
-            place += count;
-        }
+        uint32_t count = counts[value];
+        counts[value] = place;
+        place += count;
     }
 }
 
 INLINE void distribute(word *restrict to, const word *from, int64_t count, uint32_t *places,
-                       int digit, bool far)
+                       int shift, unsigned radix)
 {
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++) {
-        word *place = to + places[digit_of(from + i, digit)]++;
-        *place = from[i];
-        if (far)
-            __builtin_prefetch(place + 2 * CACHE_LINE / sizeof(word), 1);
-    }
+    for (int64_t i = 0; i < count; i++)
+        to[places[(from[i] >> shift) % radix]++] = from[i];
 }
 
 static void sort_by_radix(struct word_list *list, uint32_t varying)
@@ -165,47 +159,97 @@ static void sort_by_radix(struct word_list *list, uint32_t varying)
     for (int digit = 0; digit < DIGITS; digit++) {
         if (!digit_varies(varying, digit))
             continue;
-        counts_to_places(&counts[digit], 1);
-        distribute(list->spare, list->words, count, counts[digit], digit, false);
+        counts_to_places(counts[digit]);
+        distribute(list->spare, list->words, count, counts[digit], 32 + digit * DIGIT_BITS, RADIX);
         trade_places(list);
     }
 }
 
-struct pass {
+/* ---- By all threads ----
+ *
+ * One pass deals the words into buckets by their highest varying bits. Each piece of neighbouring
+ * buckets is then sorted by one thread, so that words cross between caches only once. */
+
+enum { BUCKET_BITS = 11, BUCKETS = 1 << BUCKET_BITS, PIECE = 4 * KIB };
+
+struct deal {
     const struct word_list *list;
-    int digit;
-    histogram *counts; /* one for each range */
+    int shift;
+    uint32_t (*counts)[BUCKETS]; /* for each range */
+    int64_t longest_unshared;
+    int pieces;
+    int64_t starts[BUCKETS + 2];
 };
 
 static void count_range(const void *context, int64_t range, int64_t begin, int64_t end)
 {
-    const struct pass *pass = context;
-    const word *words = pass->list->words;
-    int digit = pass->digit;
-    histogram counts = {0};
+    const struct deal *deal = context;
+    const word *words = deal->list->words;
+    uint32_t *counts = memset(deal->counts[range], 0, sizeof *deal->counts);
+    int shift = deal->shift;
     for (int64_t i = begin; i < end; i++)
-        counts[digit_of(words + i, digit)]++;
-    memcpy(pass->counts[range], counts, sizeof counts);
+        counts[(words[i] >> shift) % BUCKETS]++;
 }
 
-static void distribute_range(const void *context, int64_t range, int64_t begin, int64_t end)
+static void deal_range(const void *context, int64_t range, int64_t begin, int64_t end)
 {
-    const struct pass *pass = context;
-    distribute(pass->list->spare, pass->list->words + begin, end - begin, pass->counts[range],
-               pass->digit, true);
+    const struct deal *deal = context;
+    distribute(deal->list->spare, deal->list->words + begin, end - begin, deal->counts[range],
+               deal->shift, BUCKETS);
 }
 
-static void sort_by_shared_radix(struct word_list *list, uint32_t varying)
+/* Turns counts into places. A piece is either short or a single bucket. */
+static void lay_out_pieces(struct deal *deal)
 {
-    struct pass pass = {list, 0, (histogram *)((char *)step_scratch() + SCRATCH_BYTES / 2)};
-    for (; pass.digit < DIGITS; pass.digit++) {
-        if (!digit_varies(varying, pass.digit))
-            continue;
-        for_ranges(list, count_range, &pass);
-        counts_to_places(pass.counts, ceil_div(list->count, range_length(list)));
-        for_ranges(list, distribute_range, &pass);
-        trade_places(list);
+    int64_t ranges = ceil_div(deal->list->count, range_length(deal->list));
+    int64_t place = 0;
+    deal->pieces = 0;
+    deal->starts[0] = 0;
+    for (int bucket = 0; bucket < BUCKETS; bucket++) {
+        int64_t start = place;
+        for (int64_t range = 0; range < ranges; range++) {
+            uint32_t count = deal->counts[range][bucket];
+            deal->counts[range][bucket] = (uint32_t)place;
+            place += count;
+        }
+        if (place > start && start > deal->starts[deal->pieces] &&
+            place - deal->starts[deal->pieces] > PIECE)
+            deal->starts[++deal->pieces] = start;
     }
+    deal->starts[++deal->pieces] = place;
+}
+
+static void sort_piece(const struct deal *deal, int64_t piece, bool shared)
+{
+    int64_t start = deal->starts[piece];
+    word *home = deal->list->words + start;
+    struct word_list list = {home, deal->list->spare + start, deal->starts[piece + 1] - start,
+                             shared};
+    if ((list.count > deal->longest_unshared) != shared)
+        return;
+    sort_words(&list);
+    if (list.words != home)
+        memcpy(home, list.words, (size_t)list.count * sizeof *home);
+}
+
+static void sort_short_piece(void *context, int64_t piece) { sort_piece(context, piece, false); }
+
+static void sort_by_dealing(struct word_list *list, uint32_t varying)
+{
+    struct deal deal;
+    deal.list = list;
+    deal.shift = 32 + (int)max_i64(32 - __builtin_clz(varying) - BUCKET_BITS, 0);
+    deal.counts = (void *)((char *)step_scratch() + SCRATCH_BYTES / 2);
+    deal.longest_unshared = max_i64(list->count / pool_threads(), 2 * LEAST_RANGE);
+    for_ranges(list, count_range, &deal);
+    lay_out_pieces(&deal);
+    for_ranges(list, deal_range, &deal);
+    trade_places(list);
+    if (deal.shift == 32)
+        return;
+    parallel_for(deal.pieces, sort_short_piece, &deal);
+    for (int piece = 0; piece < deal.pieces; piece++)
+        sort_piece(&deal, piece, true);
 }
 
 void sort_words(struct word_list *list)
@@ -216,7 +260,7 @@ void sort_words(struct word_list *list)
     if (list->count <= MOST_RANKED)
         sort_by_rank(list);
     else if (list->shared)
-        sort_by_shared_radix(list, varying);
+        sort_by_dealing(list, varying);
     else
         sort_by_radix(list, varying);
 }

@@ -4,22 +4,6 @@
 #include "plan/index.h"
 #include "plan/sort.h"
 
-static const view *plan_with_dense_rows(struct plan *p, const view *matrix)
-{
-    return matrix->shape[1] == 1 || matrix->strides[1] == 1 ? matrix : plan_dense(p, matrix);
-}
-
-static void plan_bags(struct plan *p, struct step *step, const view *out, int64_t skipped_row)
-{
-    struct bag_attributes attributes = {skipped_row};
-    step->engine = ENGINE_INDEX;
-    step->partial = true;
-    step->out[0] = plan_dense_for(p, out);
-    step->attributes = &attributes;
-    plan_step(p, step, sizeof attributes);
-    plan_copy(p, out, step->out[0]);
-}
-
 /* Each row of the result is the bag of the gradient's rows that name it, so it is written once. */
 void plan_embedding_backward(struct plan *p, const view *gradient, const view *indices,
                              int64_t rows, int64_t padding, bool scale_by_frequency,
@@ -40,20 +24,11 @@ void plan_embedding_backward(struct plan *p, const view *gradient, const view *i
     if (!expect_shape(p, out, (int64_t[]){rows, columns}, 2) || columns == 0)
         return;
 
-    const view *starts = plan_temp_like(p, I64, &(view){out->name, .rank = 1, .shape = {rows + 1}});
-    const view *order = plan_temp(p, I64, &count, 1);
-    struct step group = {ENGINE_INDEX,
-                         INDEX_GROUP,
-                         .partial = true,
-                         .out = {starts, order},
-                         .in = {plan_dense_as(p, indices, I64)},
-                         .attributes = &padding};
-    plan_step(p, &group, sizeof padding);
-
-    const view *table = plan_reshape(p, gradient, (int64_t[]){count, columns}, 2);
-    struct step step = {.op = scale_by_frequency ? INDEX_BAG_MEAN : INDEX_BAG_SUM,
-                        .in = {plan_with_dense_rows(p, table), order, starts}};
-    plan_bags(p, &step, out, -1);
+    const view *dense = plan_dense_for(p, out);
+    plan_fold_rows_by_index(p, scale_by_frequency ? INDEX_BAG_MEAN : INDEX_BAG_SUM, dense,
+                            plan_reshape(p, gradient, (int64_t[]){count, columns}, 2), indices,
+                            (struct bag_attributes){padding});
+    plan_copy(p, out, dense);
 }
 
 static bool expect_bag_inputs(struct plan *p, const struct bag_arguments *it)
@@ -95,8 +70,13 @@ void plan_embedding_bag(struct plan *p, const struct bag_arguments *it)
         return;
 
     const view *sizes = plan_slice(p, it->sizes, 0, 0, shape[0], 1);
-    struct step step = {.op = (int)ops[it->mode],
-                        .out = {[BAG_SIZES] = plan_positions_for(p, sizes),
+    struct bag_attributes attributes = {it->padding};
+    struct step step = {ENGINE_INDEX,
+                        (int)ops[it->mode],
+                        .partial = true,
+                        .attributes = &attributes,
+                        .out = {plan_dense_for(p, it->out),
+                                [BAG_SIZES] = plan_positions_for(p, sizes),
                                 [BAG_OWNERS] = plan_positions_for(p, owners),
                                 [BAG_WINNERS] = plan_positions_for(p, winners)},
                         .in = {[BAG_TABLE] = plan_with_dense_rows(p, it->weight),
@@ -105,7 +85,8 @@ void plan_embedding_bag(struct plan *p, const struct bag_arguments *it)
                                [BAG_WEIGHTS] = plan_dense(p, it->sample_weights)}};
     if (shape[0] == 0)
         plan_fill(p, step.out[BAG_OWNERS], 0);
-    plan_bags(p, &step, it->out, it->padding);
+    plan_step(p, &step, sizeof attributes);
+    plan_copy(p, it->out, step.out[0]);
     plan_copy(p, sizes, step.out[BAG_SIZES]);
     plan_copy(p, owners, step.out[BAG_OWNERS]);
     plan_copy(p, winners, step.out[BAG_WINNERS]);

@@ -1,5 +1,6 @@
 #include "ops/shape/join.h"
 
+#include "ops/shape/boxes.h"
 #include "plan/index.h"
 
 /* Members are promoted together, and the result must be castable to the output. */
@@ -19,6 +20,27 @@ static bool expect_joinable(struct plan *p, const view_list *tensors, const view
 
 /* PyTorch lets a tensor of shape [0] join those of any other. */
 static bool is_passed_over(const view *v) { return v->rank == 1 && v->shape[0] == 0; }
+
+/* Lays the members end to end along a dimension, which those of a lower rank get as a new one. */
+static void plan_members(struct plan *p, const view *out, int dim, const view_list *tensors)
+{
+    struct parts parts = {0};
+    int64_t start = 0;
+    int64_t length = 0;
+    for (int i = 0; i < tensors->count && plan_ok(p); i++) {
+        const view *member = tensors->items[i];
+        if (view_count(member) > 0) {
+            member = member->rank < out->rank ? plan_unsqueeze(p, member, dim) : member;
+            add_part(&parts, member, length);
+            length += member->shape[dim];
+        }
+        if (parts.count == MAX_STEP_INPUTS || i == tensors->count - 1) {
+            plan_join(p, plan_slice(p, out, dim, start, length, 1), dim, &parts);
+            start += length;
+            length = parts.count = 0;
+        }
+    }
+}
 
 void plan_cat(struct plan *p, const view_list *tensors, int64_t dim, const view *out)
 {
@@ -48,14 +70,7 @@ void plan_cat(struct plan *p, const view_list *tensors, int64_t dim, const view 
     }
     expected.shape[along] = length;
     expect_shape(p, out, expected.shape, expected.rank);
-
-    for (int64_t i = 0, at = 0; i < tensors->count && plan_ok(p); i++) {
-        const view *member = tensors->items[i];
-        if (is_passed_over(member))
-            continue;
-        plan_copy(p, plan_slice(p, out, along, at, member->shape[along], 1), member);
-        at += member->shape[along];
-    }
+    plan_members(p, out, along, tensors);
 }
 
 void plan_stack(struct plan *p, const view_list *tensors, int64_t dim, const view *out)
@@ -70,8 +85,9 @@ void plan_stack(struct plan *p, const view_list *tensors, int64_t dim, const vie
     if (plan_ok(p))
         expected.shape[along] = tensors->count;
     expect_shape(p, out, expected.shape, expected.rank);
-    for (int i = 0; i < tensors->count && expect_same_shape(p, tensors->items[i], model); i++)
-        plan_copy(p, plan_select(p, out, along, i), tensors->items[i]);
+    for (int i = 0; i < tensors->count; i++)
+        expect_same_shape(p, tensors->items[i], model);
+    plan_members(p, out, along, tensors);
 }
 
 void plan_split(struct plan *p, const view *self, const int_list *sizes, int64_t dim,

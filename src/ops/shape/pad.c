@@ -59,19 +59,30 @@ void plan_constant_pad(struct plan *p, const view *self, const int_list *pad, co
     if (!expect_scatterable(p, INDEX_ASSIGN, self, value) ||
         !read_padding(p, &cuts, PAD_CONSTANT, self, pad, out))
         return;
+    int last = self->rank - 1;
+    while (last >= 0 && cuts.counts[last] == 0)
+        last--;
     /* Each dimension's borders are filled only within the inside of those before it. */
-    for (int dim = 0; dim < self->rank; dim++) {
+    for (int dim = 0; dim <= last; dim++) {
         if (cuts.counts[dim] == 0)
             continue;
-        const struct stretch *stretches = cuts.stretches[dim];
-        for (int side = BEFORE; side <= AFTER; side++)
-            if (stretches[side].length > 0)
-                plan_copy(p, plan_slice(p, out, dim, stretches[side].to, stretches[side].length, 1),
-                          value);
-        if (stretches[INSIDE].length <= 0)
+        const struct stretch *inside = &cuts.stretches[dim][INSIDE];
+        struct parts parts = {0};
+        for (const struct stretch *it = inside + BEFORE; it <= inside + AFTER; it++) {
+            view border = *out;
+            border.shape[dim] = max_i64(it->length, 0);
+            add_part(&parts, plan_expand(p, value, border.shape, border.rank), it->to);
+        }
+        self = plan_slice(p, self, dim, inside->from, max_i64(inside->length, 0), 1);
+        if (dim == last) {
+            add_part(&parts, self, inside->to);
+            plan_join(p, out, dim, &parts);
             return;
-        out = plan_slice(p, out, dim, stretches[INSIDE].to, stretches[INSIDE].length, 1);
-        self = plan_slice(p, self, dim, stretches[INSIDE].from, stretches[INSIDE].length, 1);
+        }
+        for (int i = 0; i < parts.count; i++)
+            plan_copy(p, plan_slice(p, out, dim, parts.starts[i], parts.views[i]->shape[dim], 1),
+                      value);
+        out = plan_slice(p, out, dim, inside->to, self->shape[dim], 1);
     }
     plan_copy(p, out, self);
 }
@@ -89,7 +100,7 @@ void plan_pad(struct plan *p, enum pad_mode mode, int dims, const view *self,
     expect_dtype_in(p, self, STANDARD);
     if (expect_padded_dims(p, self, padding, dims) &&
         read_padding(p, &cuts, mode, self, padding, out))
-        for_each_box(p, &cuts, out, self, plan_copy);
+        plan_copy_boxes(p, &cuts, out, self);
 }
 
 /* ---- Gradients ---- */

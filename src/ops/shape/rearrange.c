@@ -79,7 +79,7 @@ static void plan_shifted(struct plan *p, const view *out, const view *self, cons
         cuts.stretches[dim][0] = (struct stretch){0, shift, extent - shift, 1};
         cuts.stretches[dim][1] = (struct stretch){shift, extent - shift, 0, 1};
     }
-    for_each_box(p, &cuts, out, self, plan_copy);
+    plan_copy_boxes(p, &cuts, out, self);
 }
 
 void plan_roll(struct plan *p, const view *self, const int_list *shifts, const int_list *dims,

@@ -29,6 +29,7 @@ static void plan_distinct_slices(struct plan *p, const view *self, int dim, bool
     struct step step = {ENGINE_SORT, SORT_RUNS, .partial = true,
                         .out = {[RUN_FIRSTS] = firsts,
                                 [RUN_COUNT] = count,
+                                [RUN_MARKS] = plan_temp(p, BOOL, shape, 1),
                                 [RUN_OF_ROW] = plan_dense_for(p, inverse),
                                 [RUN_LENGTHS] = counts},
                         .in = {rows, consecutive ? NULL : plan_order_of_rows(p, rows)}};
