@@ -63,7 +63,8 @@ def pointwise(name, function, ranges, edges, variants=({},), refusals=(), forms=
         def reference(*values):
             given = dict(zip(names, map(widen, values), strict=True))
             gradient = given.pop("gradOutput", None)
-            x, target = given.pop("self"), given.pop("target")
+            x = given.pop("self")
+            target = given.pop("target").to(x.dtype)
             given["reduction"] = REDUCTIONS[given["reduction"]]
             leaf = target if "Target" in operator else x
             leaf.requires_grad_(gradient is not None)
