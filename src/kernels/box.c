@@ -1,6 +1,6 @@
 #include "kernels/box.h"
 
-#include "kernels/tile.h"
+#include "kernels/box_floats.h"
 
 struct dimension {
     int64_t extent, to, from;
@@ -48,6 +48,12 @@ static void choose_rows(struct dimension *dims, int rank, int64_t from_size)
     dims[1] = rows;
 }
 
+static void move_plainly(const struct tile *to, const struct tile *from, int64_t rows,
+                         int64_t columns)
+{
+    move_tile(to, from, rows, columns, false);
+}
+
 static void move_converting(const struct tile *to, const struct tile *from, int64_t rows,
                             int64_t columns)
 {
@@ -68,23 +74,30 @@ static void move_converting(const struct tile *to, const struct tile *from, int6
     }
 }
 
-void move_box(const struct box *to, const struct box *from, const int64_t shape[BOX_RANK])
+static bool is_empty(const int64_t *shape)
 {
     for (int dim = 0; dim < BOX_RANK; dim++)
-        if (shape[dim] <= 0)
-            return;
+        if (shape[dim] == 0)
+            return true;
+    return false;
+}
+
+void move_box(const struct box *to, const struct box *from, const int64_t shape[BOX_RANK])
+{
+    if (is_empty(shape))
+        return;
     struct dimension dims[BOX_RANK];
     int rank = simplify(dims, to, from, shape);
     choose_rows(dims, rank, dtype_size(from->dtype));
 
     struct tile to_tile = {to->data, to->dtype, dims[1].to, dims[0].to};
     struct tile from_tile = {from->data, from->dtype, dims[1].from, dims[0].from};
+    tile_mover *move = find_float_mover(&to_tile, &from_tile, dims[1].extent, dims[0].extent);
+    if (!move)
+        move = to->dtype == from->dtype ? move_plainly : move_converting;
     int64_t position[BOX_RANK] = {0};
     for (;;) {
-        if (to->dtype == from->dtype)
-            move_tile(&to_tile, &from_tile, dims[1].extent, dims[0].extent, false);
-        else
-            move_converting(&to_tile, &from_tile, dims[1].extent, dims[0].extent);
+        move(&to_tile, &from_tile, dims[1].extent, dims[0].extent);
         int dim = 2;
         for (; dim < rank && ++position[dim] == dims[dim].extent; dim++) {
             position[dim] = 0;
@@ -96,4 +109,38 @@ void move_box(const struct box *to, const struct box *from, const int64_t shape[
         to_tile.data += dims[dim].to;
         from_tile.data += dims[dim].from;
     }
+}
+
+int64_t list_lines(const char **lines, int64_t room, const struct box *box,
+                   const int64_t shape[BOX_RANK])
+{
+    if (is_empty(shape))
+        return 0;
+    struct dimension dims[BOX_RANK];
+    int rank = simplify(dims, box, box, shape);
+    /* Neighbouring dimensions that leave no whole line out make one run. */
+    int64_t run = dtype_size(box->dtype);
+    int inner = 0;
+    for (; inner < rank && dims[inner].to >= 0 && dims[inner].to < run + CACHE_LINE; inner++)
+        run += (dims[inner].extent - 1) * dims[inner].to;
+    int64_t count = 0;
+    for (int64_t at = 0; at < run && count < room; at += CACHE_LINE)
+        lines[count++] = box->data + at;
+    /* Runs may begin anywhere in a line. */
+    bool is_aligned = (uintptr_t)box->data % CACHE_LINE == 0 &&
+                      (inner == rank || dims[inner].to % CACHE_LINE == 0);
+    if (!is_aligned && count < room)
+        lines[count++] = box->data + run - 1;
+    for (int dim = inner; dim < rank; dim++) {
+        int64_t each = count;
+        int64_t shift = dims[dim].to;
+        int64_t end = min_i64(each * dims[dim].extent, room);
+        if (each == 1) {
+            for (const char *line = lines[0] + shift; count < end; line += shift)
+                lines[count++] = line;
+        }
+        for (; count < end; count++)
+            lines[count] = lines[count - each] + shift;
+    }
+    return count;
 }

@@ -15,6 +15,11 @@ struct box {
 void move_box(const struct box *to, const struct box *from, const int64_t shape[BOX_RANK])
     PER_ISA(move_box);
 
+/* For prefetching: lists an address in each cache line of a box, as far as there is room, and
+ * returns their number. */
+int64_t list_lines(const char **lines, int64_t room, const struct box *box,
+                   const int64_t shape[BOX_RANK]) PER_ISA(list_lines);
+
 /* A run of indices along one dimension. */
 struct range {
     int64_t first, count;

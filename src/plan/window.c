@@ -56,11 +56,6 @@ bool expect_windows_fit(struct plan *p, const struct window *window, bool ceil_m
     return plan_ok(p);
 }
 
-bool expect_math_type(struct plan *p, int8_t cube_math_type)
-{
-    return expect_range(p, "cubeMathType", cube_math_type, 0, 4);
-}
-
 const view *plan_spatial(struct plan *p, const view *v, int dims)
 {
     for (; v && dims < SPATIAL_DIMS; dims++)

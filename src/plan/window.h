@@ -30,7 +30,5 @@ static inline int64_t window_span(const struct window_axis *axis)
 bool expect_windows_fit(struct plan *p, const struct window *window, bool ceil_mode,
                         const char *name, int64_t *shape, int rank);
 
-bool expect_math_type(struct plan *p, int8_t cube_math_type);
-
 /* The same memory with three spatial dimensions in place of its last `dims`. Null gives null. */
 const view *plan_spatial(struct plan *p, const view *v, int dims);

@@ -51,6 +51,7 @@ LAYERS = [
     Layer((1, 5, 3, 90), (8, 5, 2, 3), (1, 4), (9, 20), (18, 34)),
     # One tap.
     Layer((2, 300, 5, 4), (20, 300, 1, 1)),
+    Layer((2, 9, 11, 10), (21, 9, 1, 1)),
     Layer((2, 9, 9, 8), (33, 9, 1, 1), (2,)),
     # Lanes across groups.
     Layer((2, 21, 9, 10), (21, 1, 3, 3), padding=(1,), groups=21),
@@ -115,13 +116,17 @@ entry(
 )
 
 
+def backward_sample(g, layer, dtype, mask):
+    sample = layer.sample(g, dtype)
+    shape = convolution(*sample.values()).shape
+    gradient = g.tensor(shape, dtype, -1, 1)
+    return sample | {"gradOutput": gradient, "biasSizes": [shape[1]], "outputMask": mask}
+
+
 def backward_samples(g, dtype):
     masks = [[True] * 3] * len(LAYERS) + [[True, False, False], [False, True, True]]
     for layer, mask in zip(LAYERS + LAYERS[:2], masks, strict=True):
-        sample = layer.sample(g, dtype)
-        shape = convolution(*sample.values()).shape
-        gradient = g.tensor(shape, dtype, -1, 1)
-        yield sample | {"gradOutput": gradient, "biasSizes": [shape[1]], "outputMask": mask}
+        yield backward_sample(g, layer, dtype, mask)
 
 
 @in_float32

@@ -18,6 +18,7 @@ struct convolution {
     struct lanes bias;  /* without data if there is none */
     bool transposed;
     int64_t phases;
+    int64_t groups_of_chunk;
 };
 
 /* ---- Phases ---- */
@@ -76,6 +77,14 @@ static int64_t bound_phases(struct job *job)
 
 /* ---- A chunk ---- */
 
+/* One patch's work, and what comes after it in the chunk. */
+struct pass {
+    const struct phase *phase;
+    struct range outputs;
+    struct piece piece, next;
+    bool starts_sums, ends_sums, has_next;
+};
+
 static void load_bias(const struct convolution *c, struct scratch *s, const struct panel *panel)
 {
     static const struct range single[AXES] = {{0, 1}, {0, 1}, {0, 1}, {0, 1}};
@@ -86,59 +95,111 @@ static void load_bias(const struct convolution *c, struct scratch *s, const stru
 }
 
 /* For a phase that no tap reaches. */
-static void store_bias(const struct convolution *c, struct scratch *s, const struct phase *phase,
-                       const struct piece *piece, struct range outputs)
+static void store_bias(const struct convolution *c, struct scratch *s, const struct pass *pass,
+                       struct range groups)
 {
     const struct job *job = c->job;
     int64_t positions = shape_count(job->patching.positions, AXES);
-    for (int64_t at = 0; at < outputs.count; at += job->outputs_per_panel) {
-        struct panel panel = panel_at(job, piece->groups, outputs.first + at);
-        load_bias(c, s, &panel);
-        for (int64_t row = 0; row < positions; row++)
-            memcpy(s->sums + row * PANEL_ROW_BYTES, s->initial, PANEL_ROW_BYTES);
-        store_panel(job, &phase->out, s->sums, &panel, ONE_CHANNEL, piece->positions);
+    for (int64_t group = 0; group < groups.count; group += job->groups_at_once) {
+        struct range set = {groups.first + group,
+                            min_i64(job->groups_at_once, groups.count - group)};
+        for (int64_t at = 0; at < pass->outputs.count; at += job->outputs_per_panel) {
+            struct panel panel = panel_at(job, set, pass->outputs.first + at);
+            load_bias(c, s, &panel);
+            for (int64_t row = 0; row < positions; row++)
+                memcpy(s->sums + row * PANEL_ROW_BYTES, s->initial, PANEL_ROW_BYTES);
+            store_panel(job, &pass->phase->out, s->sums, &panel, ONE_CHANNEL, pass->next.positions);
+        }
     }
 }
 
-static void convolve_phase(const struct convolution *c, const struct phase *phase,
-                           struct piece piece, struct range outputs)
+static void fetch_next_weights(const struct job *job, struct scratch *s, struct product *product,
+                               const struct pass *pass, int64_t output)
+{
+    bool wraps = output >= pass->outputs.first + pass->outputs.count;
+    if (wraps && !pass->has_next)
+        return;
+    const struct piece *piece = wraps ? &pass->next : &pass->piece;
+    struct panel panel = panel_at(job, piece->groups, wraps ? pass->outputs.first : output);
+    fetch_panel(job, s, product, &pass->phase->weights, &panel, piece->channels, piece->taps);
+}
+
+static void run_pass(const struct convolution *c, struct scratch *s, const struct pass *pass)
+{
+    const struct job *job = c->job;
+    const struct phase *phase = pass->phase;
+    const struct piece *piece = &pass->piece;
+    stage_patch(&s->patch, &job->patching, phase->axes, &job->image, piece);
+    int64_t panels = ceil_div(pass->outputs.count, job->outputs_per_panel);
+    int64_t panel_bytes =
+        pass->starts_sums && pass->ends_sums ? 0 : s->patch.positions * PANEL_ROW_BYTES;
+    for (int64_t i = 0; i < panels; i++) {
+        struct panel panel =
+            panel_at(job, piece->groups, pass->outputs.first + i * job->outputs_per_panel);
+        load_panel(job, s->panel, &phase->weights, &panel, piece->channels, piece->taps);
+        struct product product = product_for(job, s, &panel, s->sums + i * panel_bytes);
+        product.row_offsets = s->patch.position_offsets;
+        product.rows = s->patch.positions;
+        product.depth_offsets = s->patch.tap_offsets;
+        product.depth = s->patch.taps;
+        if (pass->starts_sums) {
+            load_bias(c, s, &panel);
+            product.initial = s->initial;
+            product.initial_stride = 0;
+        }
+        bool stores =
+            pass->ends_sums && !aim_product(job, &product, &phase->out, &panel, piece->positions);
+
+        /* Across groups there is so little arithmetic that staging would wait for memory. */
+        if (job->patching.across_groups && pass->has_next && i == panels - 1)
+            product.ahead_count =
+                list_patch_lines(s->ahead, MOST_LINES_AHEAD, phase->axes, &job->image, &pass->next);
+        fetch_next_weights(job, s, &product, pass, panel.output + job->outputs_per_panel);
+        if (stores)
+            fetch_panel(job, s, &product, &phase->out, &panel, ONE_CHANNEL, piece->positions);
+
+        job->multiply(&product);
+        if (stores)
+            store_panel(job, &phase->out, product.sums, &panel, ONE_CHANNEL, piece->positions);
+    }
+}
+
+/* The chunk's groups are taken set by set, and within a set its blocks. */
+static void take_pass(const struct job *job, const struct phase *phase, struct range groups,
+                      int64_t number, struct piece *piece)
+{
+    take_block(job, phase->axes, &number, piece);
+    piece->groups = take_piece(&number, groups.count, job->groups_at_once);
+    piece->groups.first += groups.first;
+}
+
+static void convolve_phase(const struct convolution *c, struct pass pass, struct range groups)
 {
     const struct job *job = c->job;
     struct scratch *s = chunk_scratch();
     for (int i = 0; i < AXES; i++) {
-        struct range *positions = &piece.positions[i];
-        positions->count = min_i64(positions->count, phase->axes[i].positions - positions->first);
+        struct range *positions = &pass.next.positions[i];
+        positions->count =
+            min_i64(positions->count, pass.phase->axes[i].positions - positions->first);
         if (positions->count == 0)
             return;
     }
-    int64_t blocks = count_blocks(job, phase->axes);
-    if (blocks == 0)
-        store_bias(c, s, phase, &piece, outputs);
+    int64_t blocks = count_blocks(job, pass.phase->axes);
+    if (blocks == 0) {
+        store_bias(c, s, &pass, groups);
+        return;
+    }
     s->patch.has_last = false;
-    for (int64_t block = 0; block < blocks; block++) {
-        int64_t number = block;
-        take_block(job, phase->axes, &number, &piece);
-        stage_patch(&s->patch, &job->patching, phase->axes, &job->image, &piece);
-        char *sums = s->sums;
-        for (int64_t at = 0; at < outputs.count; at += job->outputs_per_panel) {
-            struct panel panel = panel_at(job, piece.groups, outputs.first + at);
-            load_panel(job, s->panel, &phase->weights, &panel, piece.channels, piece.taps);
-            struct product product = product_for(job, s, &panel, sums);
-            product.row_offsets = s->patch.position_offsets;
-            product.rows = s->patch.positions;
-            product.depth_offsets = s->patch.tap_offsets;
-            product.depth = s->patch.taps;
-            if (block == 0) {
-                load_bias(c, s, &panel);
-                product.initial = s->initial;
-                product.initial_stride = 0;
-            }
-            job->multiply(&product);
-            if (block == blocks - 1)
-                store_panel(job, &phase->out, sums, &panel, ONE_CHANNEL, piece.positions);
-            if (blocks > 1)
-                sums += product.rows * PANEL_ROW_BYTES;
-        }
+    take_pass(job, pass.phase, groups, 0, &pass.next);
+    int64_t passes = blocks * ceil_div(groups.count, job->groups_at_once);
+    for (int64_t i = 0; i < passes; i++) {
+        pass.piece = pass.next;
+        pass.starts_sums = i % blocks == 0;
+        pass.ends_sums = i % blocks == blocks - 1;
+        pass.has_next = i + 1 < passes;
+        if (pass.has_next)
+            take_pass(job, pass.phase, groups, i + 1, &pass.next);
+        run_pass(c, s, &pass);
     }
 }
 
@@ -146,13 +207,14 @@ static void convolve_tile(void *context, int64_t chunk)
 {
     const struct convolution *c = context;
     const struct job *job = c->job;
-    struct piece piece = {0};
-    take_tile(job, &chunk, &piece);
-    struct range outputs = take_piece(&chunk, job->outputs, job->outputs_at_once);
-    piece.groups = take_piece(&chunk, job->groups, job->groups_at_once);
+    struct phase phase;
+    struct pass pass = {.phase = &phase};
+    take_tile(job, &chunk, &pass.next);
+    pass.outputs = take_piece(&chunk, job->outputs, job->outputs_at_once);
+    struct range groups = take_piece(&chunk, job->groups, c->groups_of_chunk);
     for (int64_t number = 0; number < c->phases; number++) {
-        struct phase phase = phase_at(c, number);
-        convolve_phase(c, &phase, piece, outputs);
+        phase = phase_at(c, number);
+        convolve_phase(c, pass, groups);
     }
 }
 
@@ -223,5 +285,12 @@ void convolve(struct job *job)
     job->patching.planar = !job->patching.across_groups && step->in[0]->strides[2] != 1 &&
                            shape_count(job->patching.taps, AXES) > 2;
     choose_chunks(job);
-    parallel_for(count_chunks(job), convolve_tile, &c);
+    /* Further groups reuse a patch's padding and tables, and are fetched during the earlier ones.
+     */
+    enum { CHUNKS_PER_THREAD = 4, MOST_SETS = 12 };
+    int64_t sets = ceil_div(job->groups, job->groups_at_once);
+    int64_t spare = count_chunks(job) / ((int64_t)CHUNKS_PER_THREAD * pool_threads());
+    c.groups_of_chunk = even_piece(sets, min_i64(spare, MOST_SETS)) * job->groups_at_once;
+    parallel_for(count_chunks(job) / sets * ceil_div(job->groups, c.groups_of_chunk), convolve_tile,
+                 &c);
 }

@@ -39,6 +39,10 @@ static void correlate_block(void *context, int64_t chunk)
             product.rows = s->patch.taps;
             product.depth_offsets = s->patch.position_offsets;
             product.depth = s->patch.positions;
+            if (i + 1 < panels) {
+                panel = panel_at(job, piece.groups, panel.output + job->outputs_per_panel);
+                fetch_panel(job, s, &product, &c->gradient, &panel, ONE_CHANNEL, piece.positions);
+            }
             job->multiply(&product);
         }
     }

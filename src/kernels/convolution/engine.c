@@ -84,6 +84,40 @@ void store_panel(const struct job *job, const struct lanes *to, const char *from
     move_box(&t.operand, &t.rows, t.shape);
 }
 
+void fetch_panel(const struct job *job, struct scratch *s, struct product *product,
+                 const struct lanes *operand, const struct panel *panel, struct range channels,
+                 const struct range *ranges)
+{
+    struct transfer t;
+    describe(&t, job, operand, s->panel, panel, channels, ranges);
+    product->ahead_count +=
+        list_lines(s->ahead + product->ahead_count, MOST_LINES_AHEAD - product->ahead_count,
+                   &t.operand, t.shape);
+}
+
+bool aim_product(const struct job *job, struct product *product, const struct lanes *to,
+                 const struct panel *panel, const struct range *ranges)
+{
+    int64_t size = dtype_size(to->box.dtype);
+    if (to->box.dtype != job->patching.dtype || to->box.strides[LANE] != size ||
+        panel->lanes * size != PANEL_ROW_BYTES)
+        return false;
+    struct transfer t;
+    describe(&t, job, to, NULL, panel, ONE_CHANNEL, ranges);
+    int64_t rows = 1;
+    int64_t stride = 0;
+    for (int i = AXES - 1; i >= 0; i--) {
+        if (rows == 1)
+            stride = t.operand.strides[i];
+        if (t.shape[i] > 1 && t.operand.strides[i] != rows * stride)
+            return false;
+        rows *= t.shape[i];
+    }
+    product->sums = t.operand.data;
+    product->sums_stride = stride;
+    return true;
+}
+
 static product_function *product_in(enum dtype dtype)
 {
     switch (dtype) {

@@ -5,7 +5,7 @@
 #include "kernels/convolution/patch.h"
 #include "kernels/engines.h"
 
-enum { MOST_PANELS = 16 };
+enum { MOST_PANELS = 16, MOST_LINES_AHEAD = 4096 };
 
 struct job {
     const struct bound_step *bound;
@@ -34,6 +34,7 @@ struct panel {
 
 struct scratch {
     struct patch patch;
+    const char *ahead[MOST_LINES_AHEAD];
     _Alignas(CACHE_LINE) char panel[MOST_DEPTH * PANEL_ROW_BYTES];
     char initial[PANEL_ROW_BYTES];
     _Alignas(CACHE_LINE) char sums[MOST_PANELS * MOST_POSITIONS * PANEL_ROW_BYTES];
@@ -57,6 +58,16 @@ void store_panel(const struct job *job, const struct lanes *to, const char *from
                  const struct panel *panel, struct range channels, const struct range *ranges)
     PER_ISA(store_panel);
 
+/* Has the product fetch what one of these moves will touch in its operand. */
+void fetch_panel(const struct job *job, struct scratch *s, struct product *product,
+                 const struct lanes *operand, const struct panel *panel, struct range channels,
+                 const struct range *ranges) PER_ISA(fetch_panel);
+
+/* Has the product write straight to the operand, if its rows there are like a panel's, and evenly
+ * spaced. */
+bool aim_product(const struct job *job, struct product *product, const struct lanes *to,
+                 const struct panel *panel, const struct range *ranges) PER_ISA(aim_product);
+
 static const struct range ONE_CHANNEL = {0, 1};
 
 static inline struct panel panel_at(const struct job *job, struct range groups, int64_t output)
@@ -76,6 +87,8 @@ static inline struct product product_for(const struct job *job, struct scratch *
         .initial = sums,
         .initial_stride = PANEL_ROW_BYTES,
         .sums = sums,
+        .sums_stride = PANEL_ROW_BYTES,
+        .ahead = s->ahead,
     };
 }
 

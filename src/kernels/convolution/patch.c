@@ -152,43 +152,69 @@ static bool has_shape_of_last(const struct patch *patch, const struct piece *pie
            memcmp(last->taps, piece->taps, sizeof piece->taps) == 0;
 }
 
+/* The part of the image that a patch holds, and the cell at which it begins. The rest is padding.
+ */
+struct source {
+    struct box box;
+    int64_t shape[BOX_RANK];
+    struct cells cells[AXES];
+    int64_t first_cell[AXES];
+};
+
+static void find_source(struct source *s, const struct axis *axes, const struct box *image,
+                        const struct piece *piece)
+{
+    s->box = *image;
+    s->box.data += piece->channels.first * image->strides[CHANNEL];
+    s->box.data += piece->groups.first * image->strides[LANE];
+    s->shape[CHANNEL] = piece->channels.count;
+    s->shape[LANE] = piece->groups.count;
+    for (int i = 0; i < AXES; i++) {
+        const struct axis *axis = &axes[i];
+        struct range taps = piece->taps[i];
+        struct cells cells = cells_of(axis, piece->positions[i].count, taps.count);
+        int64_t lowest_tap = taps.first + (axis->dilation < 0 ? taps.count - 1 : 0);
+        int64_t low =
+            axis->origin + piece->positions[i].first * axis->stride + lowest_tap * axis->dilation;
+        int64_t first = low < 0 ? ceil_div(-low, cells.step) : 0;
+        int64_t end = min_i64(cells.count, ceil_div(max_i64(axis->extent - low, 0), cells.step));
+        s->cells[i] = cells;
+        s->shape[i] = max_i64(end - first, 0);
+        s->first_cell[i] = end > first ? first : 0;
+        if (end > first) {
+            s->box.data += (low + first * cells.step) * image->strides[i];
+            s->box.strides[i] *= cells.step;
+        }
+    }
+}
+
 void stage_patch(struct patch *patch, const struct patching *patching, const struct axis *axes,
                  const struct box *image, const struct piece *piece)
 {
-    struct cells cells[AXES];
-    for (int i = 0; i < AXES; i++)
-        cells[i] = cells_of(&axes[i], piece->positions[i].count, piece->taps[i].count);
+    struct source source;
+    find_source(&source, axes, image, piece);
     struct box to = {patch->data, patching->dtype, {0}};
-    int64_t bytes = lay_out(&to, patching, cells, piece->channels.count);
-
-    struct box from = *image;
-    from.data += piece->channels.first * from.strides[CHANNEL];
-    from.data += piece->groups.first * from.strides[LANE];
-    int64_t shape[BOX_RANK] = {[CHANNEL] = piece->channels.count, [LANE] = piece->groups.count};
+    int64_t bytes = lay_out(&to, patching, source.cells, piece->channels.count);
     /* Stale bytes in idle lanes could be subnormal, and so slow. */
     bool has_gaps = piece->groups.count * to.strides[LANE] < element_bytes(patching);
     for (int i = 0; i < AXES; i++) {
-        const struct axis *axis = &axes[i];
-        int64_t step = cells[i].step;
-        int64_t lowest_tap =
-            piece->taps[i].first + (axis->dilation < 0 ? piece->taps[i].count - 1 : 0);
-        int64_t low =
-            axis->origin + piece->positions[i].first * axis->stride + lowest_tap * axis->dilation;
-        int64_t first = low < 0 ? ceil_div(-low, step) : 0;
-        shape[i] = min_i64(cells[i].count, ceil_div(max_i64(axis->extent - low, 0), step)) - first;
-        has_gaps |= shape[i] < cells[i].count;
-        if (shape[i] > 0) {
-            to.data += first * to.strides[i];
-            from.data += (low + first * step) * from.strides[i];
-            from.strides[i] *= step;
-        }
+        has_gaps |= source.shape[i] < source.cells[i].count;
+        to.data += source.first_cell[i] * to.strides[i];
     }
     if (!has_shape_of_last(patch, piece)) {
         if (has_gaps)
             memset(patch->data, 0, (size_t)bytes);
-        fill_tables(patch, piece, cells, to.strides);
+        fill_tables(patch, piece, source.cells, to.strides);
         patch->last = *piece;
         patch->has_last = true;
     }
-    move_box(&to, &from, shape);
+    move_box(&to, &source.box, source.shape);
+}
+
+int64_t list_patch_lines(const char **lines, int64_t room, const struct axis *axes,
+                         const struct box *image, const struct piece *piece)
+{
+    struct source source;
+    find_source(&source, axes, image, piece);
+    return list_lines(lines, room, &source.box, source.shape);
 }

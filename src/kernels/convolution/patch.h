@@ -63,6 +63,11 @@ int64_t patch_bytes(const struct patching *patching, const struct axis *axes) PE
 void stage_patch(struct patch *patch, const struct patching *patching, const struct axis *axes,
                  const struct box *image, const struct piece *piece) PER_ISA(stage_patch);
 
+/* list_lines for what staging would read. */
+int64_t list_patch_lines(const char **lines, int64_t room, const struct axis *axes,
+                         const struct box *image, const struct piece *piece)
+    PER_ISA(list_patch_lines);
+
 static inline int64_t greatest_common_divisor(int64_t a, int64_t b)
 {
     while (b != 0) {

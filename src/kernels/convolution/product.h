@@ -23,6 +23,10 @@ struct product {
     const char *initial;
     int64_t initial_stride; /* 0 for one row that serves all */
     char *sums;
+    int64_t sums_stride;
+    /* Cache lines that are needed next, to be fetched little by little meanwhile. */
+    const char *const *ahead;
+    int64_t ahead_count;
 };
 
 typedef void product_function(const struct product *product);

@@ -12,7 +12,8 @@ engine_function window_move PER_LANE(window_move);
 
 enum {
     CHUNK_ELEMENTS = 8 * KIB,
-    INTERLEAVED_CHANNELS = CACHE_LINE / 2, /* a line of halves */
+    HALVES_PER_LINE = CACHE_LINE / 2,
+    MOST_CHANNELS = 256,
     STAGED_VALUES = 4 * KIB,
     STAGED_PLANES = SCRATCH_BYTES / LANE_BYTES - STAGED_VALUES,
 };
@@ -114,6 +115,7 @@ INLINE bool scatter_as(const struct job *job, struct scatter s, enum dtype index
         const char *value = s.values.data + i * s.values.strides[outer];
         const char *index = s.indices.data + i * s.indices.strides[outer];
         char *plane = s.planes.data + (job->interleaved ? 0 : i * s.planes.strides[CHANNEL]);
+#pragma GCC unroll 2
         for (int64_t j = 0; j < count; j++) {
             int64_t place = load_index(index_dtype, index) - s.places.first;
             if (__builtin_expect((uint64_t)place < (uint64_t)s.places.count, true)) {
@@ -138,6 +140,18 @@ static bool scatter(const struct job *job, const struct scatter *s)
     return narrow ? scatter_as(job, *s, I32, false) : scatter_as(job, *s, I64, false);
 }
 
+/* The planes are dense along one of the two dimensions. */
+static void clear(struct box planes, int along, const int64_t counts[2])
+{
+    int across = along == PLACE ? CHANNEL : PLACE;
+    int64_t run = counts[along] * LANE_BYTES;
+    if (planes.strides[across] == run)
+        memset(planes.data, 0, (size_t)(run * counts[across]));
+    else
+        for (int64_t i = 0; i < counts[across]; i++)
+            memset(planes.data + i * planes.strides[across], 0, (size_t)run);
+}
+
 static bool scatter_planes(const struct job *job, int64_t image, struct range channels)
 {
     const struct bound_step *bound = job->bound;
@@ -146,7 +160,8 @@ static bool scatter_planes(const struct job *job, int64_t image, struct range ch
     struct box indices = in_tensor(bound->step->in[1], bound->in[1], image, channels.first);
     int64_t count = bound->step->in[0]->shape[2];
     lane *scratch = chunk_scratch();
-    bool direct = out.dtype == LANE_DTYPE && !job->interleaved && out.strides[PLACE] == LANE_BYTES;
+    int along = job->interleaved ? CHANNEL : PLACE;
+    bool direct = out.dtype == LANE_DTYPE && out.strides[along] == LANE_BYTES;
     int64_t most_places = direct ? job->plane : STAGED_PLANES / channels.count;
     int64_t most_values = values.dtype == LANE_DTYPE ? count : STAGED_VALUES / channels.count;
 
@@ -154,14 +169,9 @@ static bool scatter_planes(const struct job *job, int64_t image, struct range ch
     for (int64_t first = 0; first < job->plane; first += most_places) {
         struct scatter s = {.planes = out,
                             .places = {first, min_i64(most_places, job->plane - first)}};
-        size_t plane_bytes = (size_t)s.places.count * LANE_BYTES;
-        if (direct) {
-            for (int64_t channel = 0; channel < channels.count; channel++)
-                memset(out.data + channel * out.strides[CHANNEL], 0, plane_bytes);
-        } else {
+        if (!direct)
             s.planes = in_scratch(job, scratch + STAGED_VALUES, channels.count, s.places.count);
-            memset(s.planes.data, 0, plane_bytes * (size_t)channels.count);
-        }
+        clear(s.planes, along, (int64_t[]){channels.count, s.places.count});
         for (int64_t at = 0; at < count; at += most_values) {
             s.counts[CHANNEL] = channels.count;
             s.counts[PLACE] = min_i64(most_values, count - at);
@@ -244,9 +254,11 @@ void window_move(const struct bound_step *bound)
         .interleaved = planes->strides[1] == 1 && planes->shape[2] > 1,
         .first_fault = INT64_MAX,
     };
-    job.channels = job.interleaved
-                       ? INTERLEAVED_CHANNELS
-                       : min_i64(ceil_div(CHUNK_ELEMENTS, job.plane), STAGED_VALUES / LANES);
+    /* Interleaved planes are split no further than the threads need, to keep runs long. */
+    int64_t share = ceil_div(planes->shape[1], ceil_div(pool_threads(), planes->shape[0]));
+    job.channels = job.interleaved ? (int64_t)round_up((size_t)share, HALVES_PER_LINE)
+                                   : ceil_div(CHUNK_ELEMENTS, job.plane);
+    job.channels = min_i64(job.channels, MOST_CHANNELS);
     parallel_for(planes->shape[0] * ceil_div(planes->shape[1], job.channels), move_planes, &job);
     if (job.first_fault != INT64_MAX)
         report_fault(&job);

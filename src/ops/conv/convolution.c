@@ -1,6 +1,7 @@
 #include "ops/conv/convolution.h"
 
 #include "ops/conv/steps.h"
+#include "ops/matmul/matmul.h"
 #include "plan/reduce.h"
 
 struct convolution plan_convolution_options(struct plan *p, const view *weight,
@@ -11,7 +12,7 @@ struct convolution plan_convolution_options(struct plan *p, const view *weight,
 {
     /* Paddle passes an int, which leaves the upper half of the register undefined. */
     struct convolution c = {.groups = (int32_t)groups, .transposed = transposed};
-    expect_math_type(p, cube_math_type);
+    expect_cube_math_type(p, cube_math_type);
     if (!expect_rank(p, weight, 3, 2 + SPATIAL_DIMS))
         return c;
     c.window = expect_window(p, weight->rank - 2, NULL, stride, padding, dilation);
@@ -160,7 +161,7 @@ void plan_depthwise_convolution(struct plan *p, const view *self, const view *we
                                 int8_t cube_math_type)
 {
     struct convolution c = {.window = expect_window(p, 2, size, stride, padding, dilation)};
-    expect_math_type(p, cube_math_type);
+    expect_cube_math_type(p, cube_math_type);
     if (!expect_rank(p, self, 4, 4) || !expect_rank(p, weight, 4, 4))
         return;
     c.groups = self->shape[1];
@@ -204,7 +205,7 @@ void plan_tbc_convolution(struct plan *p, const view *self, const view *weight, 
                           int64_t pad, const view *out, int8_t cube_math_type)
 {
     struct convolution c = expect_tbc(p, self, weight, bias, pad, out);
-    if (expect_math_type(p, cube_math_type))
+    if (expect_cube_math_type(p, cube_math_type))
         plan_convolution(p, from_tbc(p, self), from_tbc_weight(p, weight), bias, c,
                          from_tbc(p, out));
 }
@@ -215,7 +216,7 @@ void plan_tbc_convolution_backward(struct plan *p, const view *grad_output, cons
                                    const view *grad_weight, const view *grad_bias)
 {
     struct convolution c = expect_tbc(p, input, weight, bias, pad, grad_output);
-    expect_math_type(p, cube_math_type);
+    expect_cube_math_type(p, cube_math_type);
     if (expect_dtype_in(p, input, ALL_FLOATS) && expect_same_shape(p, grad_input, input) &&
         expect_same_shape(p, grad_weight, weight))
         plan_convolution_gradients(p, from_tbc(p, grad_output), from_tbc(p, input),

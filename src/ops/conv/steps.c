@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "plan/matmul.h"
 #include "plan/reduce.h"
 #include "steps/convolution.h"
 
@@ -40,6 +41,38 @@ static void add_step(struct plan *p, const struct convolution *c, struct step st
     plan_step(p, &step, sizeof attributes);
 }
 
+/* As [N, C, positions], or null if the strides cannot give that. */
+static const view *flattened(struct plan *p, const view *image)
+{
+    int64_t shape[] = {image->shape[0], image->shape[1],
+                       shape_count(image->shape + 2, image->rank - 2)};
+    return plan_try_reshape(p, image, shape, 3);
+}
+
+/* One tap that meets every position makes a matrix product, which transposes nothing. But in small
+ * planes that would leave lanes idle, and pack the weights anew for every few positions. */
+static bool try_matrix_product(struct plan *p, const struct convolution *c, const view *input,
+                               const view *weight, const view *bias, const view *out)
+{
+    enum { LEAST_POSITIONS = 96 };
+    bool is_pointwise = c->groups == 1;
+    for (const struct window_axis *it = c->window.axes; it < c->window.axes + SPATIAL_DIMS; it++)
+        is_pointwise &= it->size == 1 && it->stride == 1 && it->before == 0 && it->after == 0;
+    if (!is_pointwise || positions_in(out) != positions_in(input))
+        return false;
+    const view *matrix = plan_try_reshape(p, weight, weight->shape, 2);
+    struct matmul matmul = {
+        .out = flattened(p, out),
+        .a = c->transposed ? plan_transpose(p, matrix) : matrix,
+        .b = flattened(p, input),
+        .addend = bias ? plan_unsqueeze(p, bias, 1) : NULL,
+    };
+    if (!matmul.out || !matmul.b || matmul.out->shape[2] < LEAST_POSITIONS)
+        return false;
+    plan_gemm(p, &matmul);
+    return true;
+}
+
 void plan_convolve(struct plan *p, const struct convolution *c, const view *input,
                    const view *weight, const view *bias, const view *out)
 {
@@ -52,6 +85,8 @@ void plan_convolve(struct plan *p, const struct convolution *c, const view *inpu
             plan_fill(p, out, 0);
         return;
     }
+    if (try_matrix_product(p, c, input, weight, bias, out))
+        return;
     const view *weights = grouped(p, c, weight, 0);
     struct step step = {
         ENGINE_CONVOLUTION,

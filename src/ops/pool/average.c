@@ -1,5 +1,6 @@
 #include "ops/pool/average.h"
 
+#include "ops/matmul/matmul.h"
 #include "plan/reduce.h"
 
 struct average_pool plan_average_options(struct plan *p, int dims, const int_list *size,
@@ -7,7 +8,7 @@ struct average_pool plan_average_options(struct plan *p, int dims, const int_lis
                                          bool ceil_mode, bool counts_padding, int64_t divisor,
                                          int8_t cube_math_type)
 {
-    expect_math_type(p, cube_math_type);
+    expect_cube_math_type(p, cube_math_type);
     return (struct average_pool){expect_pool_window(p, dims, size, stride, padding, NULL),
                                  ceil_mode, counts_padding, divisor};
 }
