@@ -15,7 +15,7 @@
 enum { CALLER_SEAT = 0 };
 /* How long the caller's seat stays empty, with work to do, before the stand-in is woken. */
 enum { GRACE_NANOSECONDS = 30 * MICROSECOND };
-enum { JOB_OPEN = 1, JOB_HELPER = 2 };
+enum { JOB_OPEN = 1, JOB_AWAITED = 2, JOB_HELPER = 4 };
 
 /* A seat starts on its own range, so that repeated loops find their data in the same cache. Its
  * counter only grows, and each loop counts from a new base: resetting it would take its cache line
@@ -26,7 +26,7 @@ struct range {
 
 struct seat {
     /* All that a helper needs, in the line that it watches. */
-    alignas(CACHE_LINE) atomic_int job; /* JOB_OPEN, plus JOB_HELPER for each helper inside */
+    alignas(CACHE_LINE) atomic_int job; /* flags, plus JOB_HELPER for each helper inside */
     bool backwards;
     chunk_function *function;
     _Atomic(char *) context;
@@ -49,6 +49,7 @@ static struct {
     pthread_mutex_t mutex;
     pthread_cond_t wake_worker;
     pthread_cond_t wake_stand_in;
+    pthread_cond_t wake_owner;
 
     alignas(CACHE_LINE) atomic_int backlog;
 
@@ -64,6 +65,7 @@ static struct {
     .mutex = PTHREAD_MUTEX_INITIALIZER,
     .wake_worker = PTHREAD_COND_INITIALIZER,
     .wake_stand_in = PTHREAD_COND_INITIALIZER,
+    .wake_owner = PTHREAD_COND_INITIALIZER,
 };
 
 static _Thread_local struct seat *my_seat;
@@ -184,17 +186,24 @@ static bool run_chunks(const struct seat *owner, bool (*done)(const void *), con
     return true;
 }
 
-static void await_helpers(const struct seat *owner)
+/* A helper that takes long may have lost its core, perhaps to this thread. Sleeping lets it run;
+ * yielding would give a whole time slice to any other busy process. */
+static void await_helpers(struct seat *owner)
 {
-    int64_t start = 0;
+    int64_t deadline = 0;
     for (unsigned spins = 1; owner->job != 0; spins++) {
         cpu_relax();
         if (spins % 64 != 0)
             continue;
-        /* A helper may have lost its core, perhaps to this thread. */
-        start = start ? start : now();
-        if (now() - start > SPIN_NANOSECONDS / 4)
-            sched_yield();
+        deadline = deadline ? deadline : now() + SPIN_NANOSECONDS;
+        if (now() < deadline)
+            continue;
+        lock(&pool.mutex);
+        owner->job |= JOB_AWAITED;
+        while (owner->job != JOB_AWAITED)
+            pthread_cond_wait(&pool.wake_owner, &pool.mutex);
+        owner->job = 0;
+        unlock(&pool.mutex);
     }
 }
 
@@ -238,6 +247,11 @@ static void leave_job(struct seat *owner, bool close)
     int job = JOB_OPEN + JOB_HELPER;
     int kept = close ? ~JOB_OPEN : ~0;
     while (!atomic_compare_exchange_weak(&owner->job, &job, (job - JOB_HELPER) & kept)) {
+    }
+    if (job == JOB_AWAITED + JOB_HELPER) {
+        lock(&pool.mutex);
+        unlock(&pool.mutex);
+        pthread_cond_broadcast(&pool.wake_owner);
     }
 }
 
