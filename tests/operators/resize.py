@@ -3,7 +3,7 @@ import re
 
 import torch
 
-from tests.harness import ALL_FLOATS, CLOSE, EXACT, HALVES, Refusal, entry
+from tests.harness import ALL_FLOATS, CLOSE, EXACT, HALVES, Out, Refusal, entry
 from tests.harness.library import OPERATORS
 
 aten = torch.ops.aten
@@ -98,6 +98,7 @@ def grid_samples(axes, backward):
             }
             if backward:
                 sample["gradOutput"] = g.tensor((*shape[:2], *size), dtype)
+                sample["gradInput"], sample["gradGrid"] = Out(dtype, shape), Out(dtype, grid.shape)
                 sample["outputMask"] = [padding != 1, interpolation + padding != 2]
             yield sample
 

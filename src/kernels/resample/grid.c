@@ -61,12 +61,16 @@ INLINE void add_tap(struct taps *taps, real at, int64_t size, real weight, real 
     taps->slope[taps->count++] = slope;
 }
 
-INLINE void find_taps(struct taps *taps, const struct grid_attributes *how, real coordinate,
-                      int64_t size)
+INLINE struct position position_of(const struct grid_attributes *how, real coordinate, int64_t size)
 {
     real shifted = isnan(coordinate) ? 0 : coordinate + 1;
     real half = (real)(size - how->align_corners) / 2;
-    struct position x = {shifted * half - (how->align_corners ? 0 : (real)0.5), half};
+    return (struct position){shifted * half - (how->align_corners ? 0 : (real)0.5), half};
+}
+
+static void find_taps(struct taps *taps, const struct grid_attributes *how, struct position x,
+                      int64_t size)
+{
     if (how->filter != FILTER_CUBIC)
         x = padded(how, x, size);
     real below = (real)floor((double)x.at);
@@ -97,34 +101,69 @@ struct corners {
     real slopes[RUN * MAX_CORNERS][MAX_AXES];
 };
 
-INLINE const struct corners *find_corners(const struct grid_job *job, int64_t image, int64_t run,
+INLINE int add_corners(struct corners *c, int n, const struct grid_job *job, const struct taps *x,
+                       const struct taps *y, const struct taps *z, bool with_slopes)
+{
+    for (int k = 0; k < z->count; k++) {
+        UNROLL
+        for (int j = 0; j < y->count; j++) {
+            UNROLL
+            for (int i = 0; i < x->count; i++, n++) {
+                c->pixel[n] =
+                    (z->index[k] * job->sizes[1] + y->index[j]) * job->sizes[0] + x->index[i];
+                c->weight[n] = z->weight[k] * y->weight[j] * x->weight[i];
+                if (!with_slopes)
+                    continue;
+                c->slopes[n][0] = z->weight[k] * y->weight[j] * x->slope[i];
+                c->slopes[n][1] = z->weight[k] * y->slope[j] * x->weight[i];
+                c->slopes[n][2] = z->slope[k] * y->weight[j] * x->weight[i];
+            }
+        }
+    }
+    return n;
+}
+
+static const struct taps flat = {.count = 1, .weight = {1}};
+
+static int add_any_corners(struct corners *c, int n, const struct grid_job *job, const real *point)
+{
+    struct taps taps[MAX_AXES];
+    for (int axis = 0; axis < job->axes; axis++)
+        find_taps(&taps[axis], &job->how, position_of(&job->how, point[axis], job->sizes[axis]),
+                  job->sizes[axis]);
+    return add_corners(c, n, job, &taps[0], &taps[1], job->axes == MAX_AXES ? &taps[2] : &flat,
+                       true);
+}
+
+INLINE bool is_inner(struct position x, int64_t size)
+{
+    return x.at > 0 && x.at < (real)(size - 1);
+}
+
+INLINE struct taps inner_linear_taps(struct position x)
+{
+    int64_t below = (int64_t)x.at;
+    real part = x.at - (real)below;
+    return (struct taps){2, {below, below + 1}, {1 - part, part}, {-x.slope, x.slope}};
+}
+
+INLINE const struct corners *find_corners(const struct grid_job *shared, int64_t image, int64_t run,
                                           bool with_slopes)
 {
+    const struct grid_job job = *shared; /* a copy that no store can alias */
     struct corners *c = chunk_scratch();
-    const real *grid = job->grid + (image * job->points + run * RUN) * job->axes;
-    struct taps x;
-    struct taps y;
-    struct taps z = {.count = 1, .weight = {1}};
-    int n = 0;
-    c->points = min_i64(RUN, job->points - run * RUN);
-    for (int64_t point = 0; point < c->points; point++, grid += job->axes) {
-        find_taps(&x, &job->how, grid[0], job->sizes[0]);
-        find_taps(&y, &job->how, grid[1], job->sizes[1]);
-        if (job->axes == MAX_AXES)
-            find_taps(&z, &job->how, grid[2], job->sizes[2]);
-        for (int k = 0; k < z.count; k++) {
-            for (int j = 0; j < y.count; j++) {
-                for (int i = 0; i < x.count; i++, n++) {
-                    c->pixel[n] =
-                        (z.index[k] * job->sizes[1] + y.index[j]) * job->sizes[0] + x.index[i];
-                    c->weight[n] = z.weight[k] * y.weight[j] * x.weight[i];
-                    if (!with_slopes)
-                        continue;
-                    c->slopes[n][0] = z.weight[k] * y.weight[j] * x.slope[i];
-                    c->slopes[n][1] = z.weight[k] * y.slope[j] * x.weight[i];
-                    c->slopes[n][2] = z.slope[k] * y.weight[j] * x.weight[i];
-                }
-            }
+    const real *grid = job.grid + (image * job.points + run * RUN) * job.axes;
+    bool bilinear = job.how.filter == FILTER_LINEAR && job.axes == 2;
+    int64_t points = c->points = min_i64(RUN, job.points - run * RUN);
+    for (int point = 0, n = 0; point < points; point++, grid += job.axes) {
+        struct position x = position_of(&job.how, grid[0], job.sizes[0]);
+        struct position y = position_of(&job.how, grid[1], job.sizes[1]);
+        if (bilinear && is_inner(x, job.sizes[0]) && is_inner(y, job.sizes[1])) {
+            struct taps across = inner_linear_taps(x);
+            struct taps down = inner_linear_taps(y);
+            n = add_corners(c, n, &job, &across, &down, &flat, with_slopes);
+        } else {
+            n = add_any_corners(c, n, shared, grid);
         }
         c->ends[point] = n;
     }
@@ -159,6 +198,10 @@ static void sample(void *context, int64_t chunk)
     int64_t channel = 0;
     for (; channel + 4 <= job->channels; channel += 4)
         sample_planes(job, c, image * job->channels + channel, run, 4);
+    if (channel + 3 == job->channels) {
+        sample_planes(job, c, image * job->channels + channel, run, 3);
+        return;
+    }
     for (; channel < job->channels; channel++)
         sample_planes(job, c, image * job->channels + channel, run, 1);
 }

@@ -73,10 +73,32 @@ static void plan_axes(struct plan *p, const struct upsampling *how, bool backwar
     plan_copy(p, to, current);
 }
 
+/* Enlarging by powers of two only repeats each element, which is a broadcast. */
+static bool plan_repetition(struct plan *p, const struct upsampling *how, const view *out,
+                            const view *self)
+{
+    int64_t split[MAX_RANK] = {out->shape[0], out->shape[1]};
+    const view *spread = self;
+    for (int i = 0; i < how->axes; i++) {
+        struct resample_axis axis = axis_of(how, i, self->shape[2 + i], out->shape[2 + i]);
+        int64_t factor = axis.results / axis.sources;
+        if (factor * axis.sources != axis.results || (factor & (factor - 1)) != 0 ||
+            axis.scale * (double)factor != 1)
+            return false;
+        split[2 + 2 * i] = axis.sources;
+        split[3 + 2 * i] = factor;
+        spread = plan_unsqueeze(p, spread, 3 + 2 * i);
+    }
+    plan_copy(p, plan_try_reshape(p, out, split, spread->rank), spread);
+    return true;
+}
+
 static void plan_resampling(struct plan *p, const struct upsampling *how, bool backward,
                             const view *to, const view *from)
 {
     if (!plan_ok(p) || view_count(to) == 0)
+        return;
+    if (is_nearest(how->filter) && !backward && plan_repetition(p, how, to, from))
         return;
     int last = to->rank - 1;
     const view *channels_last = plan_move_dim(p, to, 1, last);
