@@ -8,20 +8,20 @@ const view *plan_positions_for(struct plan *p, const view *out)
     return !out || (out->dtype == I64 && view_is_dense(out)) ? out : plan_temp_like(p, I64, out);
 }
 
-static void plan_sort_step(struct plan *p, struct step *step, int64_t length,
+static void plan_sort_step(struct plan *p, struct step step, int64_t length,
                            struct sort_attributes attributes)
 {
     /* Sorting an element takes about as long as this much arithmetic. */
     enum { FLOPS_PER_ELEMENT = 128 };
     if (length > SORT_LONGEST_ROW)
         plan_refuse(p, "%s has %ld elements to sort together, but the limit is %ld",
-                    step->in[0]->name, length, SORT_LONGEST_ROW);
+                    step.in[0]->name, length, SORT_LONGEST_ROW);
     if (length > SORT_LONGEST_WITHOUT_SPACE)
-        step->out[SORT_SPACE] = plan_temp(p, I64, (int64_t[]){2, length}, 2);
-    step->engine = ENGINE_SORT;
-    step->flops = view_count(step->in[0]) * FLOPS_PER_ELEMENT;
-    step->attributes = &attributes;
-    plan_step(p, step, sizeof attributes);
+        step.out[SORT_SPACE] = plan_temp(p, I64, (int64_t[]){2, length}, 2);
+    step.engine = ENGINE_SORT;
+    step.flops = view_count(step.in[0]) * FLOPS_PER_ELEMENT;
+    step.attributes = &attributes;
+    plan_step(p, &step, sizeof attributes);
 }
 
 static const view *with_dim_last(struct plan *p, const view *v, int dim)
@@ -39,7 +39,7 @@ void plan_sorting(struct plan *p, const view *values, const view *positions, con
     struct step step = {.op = SORT_ROWS,
                         .out = {plan_dense_for(p, values), plan_positions_for(p, positions)},
                         .in = {plan_dense(p, with_dim_last(p, in, dim))}};
-    plan_sort_step(p, &step, in->shape[dim], (struct sort_attributes){descending, first});
+    plan_sort_step(p, step, in->shape[dim], (struct sort_attributes){descending, first});
     plan_copy(p, values, step.out[0]);
     plan_copy(p, positions, step.out[1]);
 }
@@ -51,7 +51,7 @@ const view *plan_order_of_rows(struct plan *p, const view *matrix)
         plan_sorting(p, NULL, order, plan_select(p, matrix, 1, 0), 0, false, 0);
     } else {
         struct step step = {.op = SORT_WHOLE_ROWS, .out = {NULL, order}, .in = {matrix}};
-        plan_sort_step(p, &step, matrix->shape[0], (struct sort_attributes){0});
+        plan_sort_step(p, step, matrix->shape[0], (struct sort_attributes){0});
     }
     return order;
 }

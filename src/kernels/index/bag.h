@@ -19,22 +19,19 @@ struct bag {
     bool stream;
 };
 
-/* Null for a row that is skipped or out of range. */
-INLINE const char *bag_row(const struct bag *bag, int64_t i)
+/* False for a row that is skipped or out of range. */
+INLINE bool is_in_bag(const struct bag *bag, int64_t row)
 {
-    int64_t row = bag->rows[i];
-    if ((uint64_t)row >= (uint64_t)bag->table_rows || row == bag->skipped_row)
-        return NULL;
-    return bag->table + row * bag->row_bytes;
+    return (uint64_t)row < (uint64_t)bag->table_rows && row != bag->skipped_row;
 }
 
 /* Fetches some bytes of the row that is a number of entries further on. */
 INLINE void prefetch_bag_row(const struct bag *bag, int64_t i, int64_t offset, int64_t bytes)
 {
     enum { ENTRIES_AHEAD = 12 };
-    const char *row = i + ENTRIES_AHEAD < bag->readable ? bag_row(bag, i + ENTRIES_AHEAD) : NULL;
-    for (int64_t at = 0; row && at < bytes; at += CACHE_LINE)
-        __builtin_prefetch(row + offset + at);
+    int64_t row = i + ENTRIES_AHEAD < bag->readable ? bag->rows[i + ENTRIES_AHEAD] : -1;
+    for (int64_t at = 0; is_in_bag(bag, row) && at < bytes; at += CACHE_LINE)
+        __builtin_prefetch(bag->table + row * bag->row_bytes + offset + at);
 }
 
 void fold_bag_f32(const struct bag *bag) PER_ISA(fold_bag_f32);

@@ -30,9 +30,10 @@ INLINE void sum_strip(enum dtype dtype, const struct bag *bag, int64_t column, i
             bag->adds ? load_some(dtype, bag->out, column + j * BLOCK_LANES, count) : block_of(0);
     for (int64_t i = 0; i < bag->length; i++) {
         prefetch_bag_row(bag, i, column * dtype_size(dtype), blocks * count * dtype_size(dtype));
-        const char *row = bag_row(bag, i);
-        if (!row)
+        int64_t name = bag->rows[i];
+        if (!is_in_bag(bag, name))
             continue;
+        const char *row = bag->table + name * bag->row_bytes;
         struct block weight = block_of(bag->weights ? load_real(dtype, bag->weights, i) : 1);
         UNROLL
         for (int j = 0; j < blocks; j++)
@@ -68,13 +69,13 @@ static void max_strip(const struct bag *bag, int64_t column, int count)
     bool first = true;
     for (int64_t i = 0; i < bag->length; i++) {
         prefetch_bag_row(bag, i, column * dtype_size(bag->dtype), count * dtype_size(bag->dtype));
-        const char *row = bag_row(bag, i);
-        if (!row)
+        int64_t name = bag->rows[i];
+        if (!is_in_bag(bag, name))
             continue;
+        const char *row = bag->table + name * bag->row_bytes;
         real values[STRIP];
         convert(values, REAL_DTYPE, row + column * dtype_size(bag->dtype), bag->dtype, count,
                 false);
-        int64_t name = bag->rows[i];
         for (int j = 0; j < count; j++) {
             bool wins = first | (values[j] > best[j]);
             best[j] = wins ? values[j] : best[j];

@@ -20,7 +20,7 @@ static void cut_dimension(struct stretch *stretches, enum pad_mode mode, int64_t
         after - begin, end - after, reflects ? 2 * (extent - 1) - after : extent - 1, -reflects};
 }
 
-/* Checks the padding against both tensors. */
+/* Checks the padding against both tensors, and adds it to cuts that are empty. */
 static bool read_padding(struct plan *p, struct cuts *cuts, enum pad_mode mode, const view *self,
                          const int_list *padding, const view *padded)
 {
@@ -29,7 +29,6 @@ static bool read_padding(struct plan *p, struct cuts *cuts, enum pad_mode mode, 
         return plan_refuse(
             p, "%s has %d entries, but must have pairs for at most the %d dimensions of %s",
             padding->name, padding->count, self->rank, self->name);
-    *cuts = (struct cuts){0};
     view result = *self;
     for (int pair = 0; pair < padding->count / 2; pair++) {
         int dim = self->rank - 1 - pair;
@@ -55,7 +54,7 @@ static bool read_padding(struct plan *p, struct cuts *cuts, enum pad_mode mode, 
 void plan_constant_pad(struct plan *p, const view *self, const int_list *pad, const view *value,
                        const view *out)
 {
-    struct cuts cuts;
+    struct cuts cuts = {0};
     if (!expect_scatterable(p, INDEX_ASSIGN, self, value) ||
         !read_padding(p, &cuts, PAD_CONSTANT, self, pad, out))
         return;
@@ -96,7 +95,7 @@ static bool expect_padded_dims(struct plan *p, const view *self, const int_list 
 void plan_pad(struct plan *p, enum pad_mode mode, int dims, const view *self,
               const int_list *padding, const view *out)
 {
-    struct cuts cuts;
+    struct cuts cuts = {0};
     expect_dtype_in(p, self, STANDARD);
     if (expect_padded_dims(p, self, padding, dims) &&
         read_padding(p, &cuts, mode, self, padding, out))
@@ -127,7 +126,7 @@ static void add_box(struct plan *p, const view *gradient, const view *target)
 void plan_pad_backward(struct plan *p, enum pad_mode mode, int dims, const view *gradient,
                        const view *self, const int_list *padding, const view *out)
 {
-    struct cuts cuts;
+    struct cuts cuts = {0};
     expect_dtype_in(p, self, INEXACT);
     expect_like(p, out, self);
     if (!expect_padded_dims(p, self, padding, dims) ||
