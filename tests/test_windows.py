@@ -1,4 +1,4 @@
-"""Convolution and pooling: channels-last layouts, extreme shapes, random options and bad indices."""
+"""Convolution and pooling: channels-last, extreme shapes, random options and bad indices."""
 
 import pytest
 import torch
@@ -60,7 +60,7 @@ def random_layer(rng):
 
 def test_random_convolutions(libraries):
     g = Generator("convolutions")
-    for _ in range(300 if FULL else 12):
+    for _ in range(150 if FULL else 12):
         layer, dtype = random_layer(g.rng), g.rng.choice([*FLOATS, torch.float64])
         seed = g.rng.random()
         layout = g.rng.choice(

@@ -184,11 +184,6 @@ def tbc_samples(g, dtype):
         }
 
 
-def tbc_backward(dy, x, weight, bias, pad, _):
-    leaves = [it.detach().requires_grad_() for it in (x, weight, bias)]
-    return torch.autograd.grad(torch.conv_tbc(*leaves, pad), leaves, dy)
-
-
 TBC_REFUSALS = [
     Refusal("pad is -1", {"pad": -1}),
     Refusal(r"weight is \[3, 2, 4\], but must be \[3, 3, 4\]", {"weight": torch.ones(3, 2, 4)}),
@@ -201,7 +196,11 @@ entry(
     refusals=TBC_REFUSALS,
 )
 entry(
-    "aclnnConvTbcBackward", in_float32(tbc_backward), tbc_samples, ALL_FLOATS, refusals=TBC_REFUSALS
+    "aclnnConvTbcBackward",
+    in_float32(lambda *arguments: aten.conv_tbc_backward(*arguments[:-1])),
+    tbc_samples,
+    ALL_FLOATS,
+    refusals=TBC_REFUSALS,
 )
 
 # The image, kernelSize, dilation, padding and stride.

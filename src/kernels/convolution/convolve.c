@@ -142,6 +142,7 @@ static void run_pass(const struct convolution *c, struct scratch *s, const struc
         product.rows = s->patch.positions;
         product.depth_offsets = s->patch.tap_offsets;
         product.depth = s->patch.taps;
+        product.run_length = job->patching.planar ? 1 : piece->channels.count;
         if (pass->starts_sums) {
             load_bias(c, s, &panel);
             product.initial = s->initial;
@@ -265,6 +266,20 @@ static void choose_chunks(struct job *job)
     }
 }
 
+/* Runs of channels multiply faster, but then the usual weights, whose taps are innermost, pack more
+ * slowly. This sets the order of the sums, so the actual layouts have no say. */
+static bool prefers_planes(const struct job *job)
+{
+    enum { FEW_POSITIONS = 128 };
+    if (job->patching.across_groups)
+        return false;
+    int64_t positions = 1;
+    for (int i = 0; i < AXES; i++)
+        positions *= job->axes[i].positions;
+    return job->patching.channels < VL ||
+           (positions < FEW_POSITIONS && shape_count(job->patching.taps, AXES) > 2);
+}
+
 void convolve(struct job *job)
 {
     const struct bound_step *bound = job->bound;
@@ -281,9 +296,7 @@ void convolve(struct job *job)
     c.phases = c.transposed ? bound_phases(job) : 1;
 
     choose_taps(&job->patching, job->axes, job->inputs, MOST_DEPTH);
-    /* Planes spare a transposition, but with few taps each step of a sum would need a new line. */
-    job->patching.planar = !job->patching.across_groups && step->in[0]->strides[2] != 1 &&
-                           shape_count(job->patching.taps, AXES) > 2;
+    job->patching.planar = prefers_planes(job);
     choose_chunks(job);
     /* Further groups reuse a patch's padding and tables, and are fetched during the earlier ones.
      */

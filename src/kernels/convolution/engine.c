@@ -56,9 +56,11 @@ static void describe(struct transfer *t, const struct job *job, const struct lan
     t->rows.strides[LANE] = dtype_size(t->rows.dtype);
     t->shape[LANE] = panel->lanes;
     t->bytes = PANEL_ROW_BYTES;
-    for (int i = AXES - 1; i >= -1; i--) {
-        int dim = i < 0 ? CHANNEL : i;
-        struct range range = i < 0 ? channels : ranges[i];
+    static const int planar[] = {3, 2, 1, 0, CHANNEL};
+    static const int interleaved[] = {CHANNEL, 3, 2, 1, 0};
+    for (int i = 0; i <= AXES; i++) {
+        int dim = (job->patching.planar ? planar : interleaved)[i];
+        struct range range = dim == CHANNEL ? channels : ranges[dim];
         t->operand.data += range.first * t->operand.strides[dim];
         t->shape[dim] = range.count;
         t->rows.strides[dim] = t->bytes;

@@ -49,8 +49,8 @@ struct lanes output_lanes(const struct job *job, const view *v, const char *data
 struct lanes weight_lanes(const struct job *job, const view *v, const char *data, int first)
     PER_ISA(weight_lanes);
 
-/* Copies the rows of a panel out of an operand, or into it. There is a row for each channel, and
- * within it for each index of the four ranges. Idle lanes are read as zero. */
+/* Copies the rows of a panel out of an operand, or into it. There is a row for each channel and
+ * each index of the four ranges, in the order of a patch's tables. Idle lanes are read as zero. */
 void load_panel(const struct job *job, char *to, const struct lanes *from,
                 const struct panel *panel, struct range channels, const struct range *ranges)
     PER_ISA(load_panel);

@@ -104,14 +104,16 @@ static int64_t extend_table(int32_t *table, int64_t length, int64_t count, int64
     return length * count;
 }
 
-static void fill_tables(struct patch *patch, const struct piece *piece, const struct cells *cells,
-                        const int64_t *strides)
+static void fill_tables(struct patch *patch, bool planar, const struct piece *piece,
+                        const struct cells *cells, const int64_t *strides)
 {
     patch->positions = patch->taps = 1;
     patch->position_offsets[0] = patch->tap_offsets[0] = 0;
     for (int i = 0; i < AXES; i++)
         patch->tap_offsets[0] -=
             (int32_t)((piece->taps[i].count - 1) * min_i64(cells[i].per_tap, 0) * strides[i]);
+    if (!planar)
+        patch->taps = extend_table(patch->tap_offsets, 1, piece->channels.count, strides[CHANNEL]);
     for (int i = AXES - 1; i >= 0; i--) {
         patch->positions =
             extend_table(patch->position_offsets, patch->positions, piece->positions[i].count,
@@ -119,8 +121,9 @@ static void fill_tables(struct patch *patch, const struct piece *piece, const st
         patch->taps = extend_table(patch->tap_offsets, patch->taps, piece->taps[i].count,
                                    cells[i].per_tap * strides[i]);
     }
-    patch->taps =
-        extend_table(patch->tap_offsets, patch->taps, piece->channels.count, strides[CHANNEL]);
+    if (planar)
+        patch->taps =
+            extend_table(patch->tap_offsets, patch->taps, piece->channels.count, strides[CHANNEL]);
 }
 
 /* Returns the size. */
@@ -204,7 +207,7 @@ void stage_patch(struct patch *patch, const struct patching *patching, const str
     if (!has_shape_of_last(patch, piece)) {
         if (has_gaps)
             memset(patch->data, 0, (size_t)bytes);
-        fill_tables(patch, piece, source.cells, to.strides);
+        fill_tables(patch, patching->planar, piece, source.cells, to.strides);
         patch->last = *piece;
         patch->has_last = true;
     }

@@ -26,7 +26,7 @@ struct axis {
 struct patching {
     enum dtype dtype;
     bool across_groups; /* an element is a row of lanes, one for each group */
-    bool planar;        /* channels are outermost, and not innermost */
+    bool planar; /* channels are outside the axes, in the patch and in the order of its taps */
     /* The most that one patch serves. */
     int64_t channels;
     int64_t taps[AXES];
@@ -44,7 +44,7 @@ struct piece {
 struct patch {
     _Alignas(CACHE_LINE) char data[PATCH_BYTES];
     int32_t position_offsets[MOST_POSITIONS];
-    int32_t tap_offsets[MOST_DEPTH]; /* of each tap of each channel */
+    int32_t tap_offsets[MOST_DEPTH]; /* for all channels */
     int64_t positions, taps;         /* the lengths of these tables */
     /* What was staged last. The next patch can often keep its padding and its tables. */
     struct piece last;

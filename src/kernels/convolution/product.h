@@ -17,6 +17,8 @@ struct product {
     const char *patch;
     const int32_t *row_offsets, *depth_offsets; /* in bytes */
     int64_t rows, depth;
+    /* The depth comes in runs of this many neighbouring elements, which need one offset each. */
+    int64_t run_length;
     bool across_groups; /* an element of the left operand has a value for each lane */
     bool narrow;        /* only the first vector of lanes matters */
     const char *panel;

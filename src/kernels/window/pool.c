@@ -100,6 +100,10 @@ static void choose_tile(struct job *job)
     bool wide = source->strides[1] == 1 ||
                 pixels_of_tile(job) <= TILE_BUDGET / (MOST_CHANNELS * LANE_BYTES);
     job->channels = min_i64(source->shape[1], wide ? MOST_CHANNELS : PLANAR_CHANNELS);
+    /* Short pieces of many planes' rows would be slow to fetch. */
+    int64_t strip = reach_of(job, 0, 1) * reach_of(job, 1, 1) * job->source_extents[2];
+    if (!wide && strip > TILE_BUDGET / (PLANAR_CHANNELS * LANE_BYTES))
+        job->channels = min_i64(job->channels, LANES);
     int64_t budget = TILE_BUDGET / (vectors_for(job->channels) * VBYTES);
     /* Whole rows make long runs in memory, but very few rows share too little of their source. */
     int64_t row_preference = source->strides[1] == 1 ? 4 : 32;
