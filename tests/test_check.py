@@ -332,6 +332,12 @@ def test_a_broken_suppression_file_is_refused_with_its_line(suppress, content, m
     assert f"known.supp{message}" in result.stderr
 
 
+def test_the_installed_suppressions_hide_nothing_of_other_programs(installation, suppress):
+    files = sorted(installation.glob("share/foothill/*.supp"))
+    assert [it.stem for it in files] == ["llama_cpp", "torch_npu"]
+    assert suppress("".join(it.read_text() for it in files))[1]["suppressed"] == 0
+
+
 # ---- foothill profile ----
 
 
