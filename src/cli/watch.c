@@ -212,9 +212,13 @@ struct outcome watch_program(const struct watch *watch)
     sigset_t signals;
     sigset_t previous;
     sigemptyset(&signals);
-    const int numbers[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        sigaddset(&signals, numbers[i]);
+    sigaddset(&signals, SIGCHLD);
+    const int stops[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(stops); i++) {
+        struct sigaction action;
+        if (sigaction(stops[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&signals, stops[i]);
+    }
     sigprocmask(SIG_BLOCK, &signals, &previous);
     signal(SIGCHLD, SIG_DFL); /* if it was ignored, no status would be kept for us */
     prctl(PR_SET_CHILD_SUBREAPER, 1);

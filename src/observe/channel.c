@@ -46,10 +46,10 @@ bool make_room(void *array_pointer, size_t count, size_t *capacity, size_t item_
     void *items;
     memcpy(&items, array_pointer, sizeof items);
     size_t larger = 2 * count + 4;
-    items = realloc(items, larger * item_size);
-    if (!items)
+    void *moved = realloc(items, larger * item_size);
+    if (!moved)
         return false;
-    memcpy(array_pointer, &items, sizeof items);
+    memcpy(array_pointer, &moved, sizeof moved);
     *capacity = larger;
     return true;
 }

@@ -124,7 +124,7 @@ void order_synchronised(struct lane *lane, uint64_t ticket)
         link = &(*link)->earlier;
     struct clock *past = *link;
     *link = NULL;
-    for (size_t i = 0; i < count_of(past); i++)
+    for (size_t i = 0; past && i < past->count; i++)
         order_synchronised(past->marks[i].lane, past->marks[i].ticket);
     for (struct clock *earlier; past; past = earlier) {
         earlier = past->earlier;
@@ -162,13 +162,12 @@ void observe_progress(struct lane *lane, uint64_t oldest)
 struct lane *observe_lane(int stream_id)
 {
     tools_lock();
-    struct lane *lane = lanes;
-    while (lane && lane->in_use)
-        lane = lane->next;
-    if (!lane && (lane = calloc(1, sizeof *lane)) != NULL) {
-        lane->next = lanes;
-        lanes = lane;
-    }
+    struct lane **link = &lanes;
+    while (*link && (*link)->in_use)
+        link = &(*link)->next;
+    if (!*link)
+        *link = calloc(1, sizeof **link);
+    struct lane *lane = *link;
     if (lane) {
         lane->in_use = true;
         lane->stream_id = stream_id;
@@ -229,9 +228,9 @@ void order_check(struct lane *lane, const struct block *block, const struct acce
         if (other == lane || other->count == 0)
             continue;
         uint64_t ordered = last_ordered(lane, other);
-        for (size_t i = other->count; i-- > 0 && other->history[i].ticket > ordered;) {
-            if (surely_conflict(access, &other->history[i])) {
-                report_race(lane, access, other, &other->history[i], block);
+        for (size_t i = other->count; i > 0 && other->history[i - 1].ticket > ordered; i--) {
+            if (surely_conflict(access, &other->history[i - 1])) {
+                report_race(lane, access, other, &other->history[i - 1], block);
                 break;
             }
         }

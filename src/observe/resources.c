@@ -17,6 +17,11 @@ struct resource {
     struct range first_mapping;
 };
 
+struct opening {
+    uint64_t serial; /* 0 while closed */
+    const struct site *made;
+};
+
 struct leak {
     enum rule rule;
     const struct site *site;
@@ -31,8 +36,8 @@ static size_t slot_capacity;
 /* By hash, each until another takes its place. Descriptors come and go too fast to share a table
  * with the others. */
 static struct resource closed_handles[2][REMEMBERED_HANDLES];
-static struct resource runtime;
-static struct resource set_devices[MAX_DEVICES];
+static struct opening runtime;
+static struct opening set_devices[MAX_DEVICES];
 
 static uint64_t last_serial;
 static uint64_t last_inherited;
@@ -93,7 +98,7 @@ static void on_open(enum handle_kind kind, const void *handle)
     tools_lock();
     while (slot >= slot_count &&
            make_room(&open_handles, slot_count, &slot_capacity, sizeof *open_handles))
-        open_handles[slot_count++] = (struct resource){0};
+        open_handles[slot_count++].handle = NULL;
     if (slot < slot_count)
         open_handles[slot] = (struct resource){handle, kind, next_serial(), site};
     tools_unlock();
@@ -148,15 +153,15 @@ struct range note_mapping(const void *physical_handle, struct range mapping)
 
 /* ---- The runtime and its devices. One reset answers any number of aclrtSetDevice. ---- */
 
-static void note_state(struct resource *resource, bool open)
+static void note_state(struct opening *opening, bool open)
 {
     if (!observed.check)
         return;
     tools_lock();
     if (!open)
-        *resource = (struct resource){0};
-    else if (!resource->made || resource->serial <= last_inherited)
-        *resource = (struct resource){.serial = next_serial(), .made = site_of_call()};
+        opening->serial = 0;
+    else if (opening->serial <= last_inherited)
+        *opening = (struct opening){next_serial(), site_of_call()};
     tools_unlock();
 }
 

@@ -138,10 +138,11 @@ static const struct site *capture(const char *function, bool trapped)
     struct site *site = *bucket;
     while (site && site->key != key)
         site = site->next;
-    if (!site && (site = malloc(sizeof *site)) != NULL) {
-        *site = (struct site){.function = function, .key = key, .next = *bucket};
-        resolve(site, addresses, count, trapped);
-        *bucket = site;
+    struct site *fresh = site ? NULL : malloc(sizeof *fresh);
+    if (fresh) {
+        *fresh = (struct site){.function = function, .key = key, .next = *bucket};
+        resolve(fresh, addresses, count, trapped);
+        site = *bucket = fresh;
     }
     tools_unlock();
     return site ? site : &unknown_site;

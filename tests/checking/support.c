@@ -1,4 +1,3 @@
-#define _GNU_SOURCE
 #include "support.h"
 
 #include <dlfcn.h>
@@ -120,7 +119,7 @@ void wait_for(aclrtStream waiter, aclrtStream awaited)
 int main(int argc, char **argv)
 {
     EXPECT(argc == 3);
-    void (*scenario)(void) = dlsym(RTLD_DEFAULT, argv[1]);
+    void (*scenario)(void) = dlsym(dlopen(NULL, RTLD_LAZY), argv[1]);
     EXPECT(scenario != NULL);
     wrong = strcmp(argv[2], "wrong") == 0;
 
