@@ -132,6 +132,19 @@ const view *import_tensor(struct plan *p, const char *name, unsigned role, const
     return v;
 }
 
+const view *import_view(struct plan *p, const view *layout, unsigned role, void *address)
+{
+    struct buffer *buffer = add_buffer(p, role);
+    view *v = plan_clone(p, layout);
+    if (buffer) {
+        v->buffer = p->buffer_count - 1;
+        buffer->view = v;
+        buffer->address = address;
+    }
+    p->parameter_count++;
+    return v;
+}
+
 const view *import_scalar(struct plan *p, const char *name, unsigned role, const aclScalar *handle)
 {
     const struct scalar *scalar = find(p, name, role, HANDLE_SCALAR, handle);

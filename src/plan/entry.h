@@ -28,6 +28,8 @@ const int_list *import_ints(struct plan *p, const char *name, unsigned role,
 const int_list *import_bools(struct plan *p, const char *name, unsigned role,
                              const aclBoolArray *handle);
 const char *import_string(struct plan *p, const char *name, unsigned role, const char *text);
+/* A tensor that has no descriptor, for callers inside the library. Never null. */
+const view *import_view(struct plan *p, const view *layout, unsigned role, void *address);
 
 /* Ends the imports. Returns whether the plan function may run. */
 bool plan_ready(struct plan *p, const uint64_t *workspace_size, aclOpExecutor *const *executor);

@@ -148,6 +148,7 @@ void plan_step(struct plan *p, const struct step *step, size_t attributes_size)
         return;
 
     node->step = *step;
+    node->origin = p->origin;
     if (attributes_size > 0)
         node->step.attributes = memcpy((char *)node + header, step->attributes, attributes_size);
     node->output_count = note_operands(p, step->out, MAX_STEP_OUTPUTS, true);

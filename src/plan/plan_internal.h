@@ -23,6 +23,7 @@ struct step_node {
     struct step step;
     int output_count; /* one past the last that is present */
     int input_count;
+    const char *origin; /* in a plan for several operators, the one that added the step */
     struct step_node *next;
 };
 
@@ -42,7 +43,8 @@ struct plan {
 
     struct step_node *steps;
     struct step_node **steps_end;
-    int64_t elements; /* of all steps' operands: a measure of the work */
+    const char *origin; /* of the next steps */
+    int64_t elements;   /* of all steps' operands: a measure of the work */
     int64_t workspace_size;
     const struct true_shape *true_shapes; /* of outputs whose shape depends on data */
 

@@ -166,16 +166,21 @@ static bool is_single(const struct nest *nest, int i)
     return true;
 }
 
+struct operand map_operand(enum map_op op, enum dtype step_dtype, int position, const char *data,
+                           enum dtype dtype, bool single)
+{
+    enum dtype taken = position == 0 && map_traits[op].flags & MAP_SELECTS ? BOOL : step_dtype;
+    struct operand input = {(char *)data, dtype, taken, map_scalar_dtype(op, taken), single};
+    if (single)
+        read_single(&input, map_traits[op].flags & MAP_WIDE_SCALARS);
+    return input;
+}
+
 static struct operand input_of(const struct map_job *job, const struct bound_step *bound, int i)
 {
     enum map_op op = bound->step->op;
-    enum dtype dtype = i == 0 && map_traits[op].flags & MAP_SELECTS ? BOOL : job->dtype;
-    struct operand input = {(char *)bound->in[i], bound->step->in[i]->dtype, dtype,
-                            map_scalar_dtype(op, dtype),
-                            .single = i >= map_traits[op].inputs || is_single(&job->nest, i + 1)};
-    if (input.single)
-        read_single(&input, map_traits[op].flags & MAP_WIDE_SCALARS);
-    return input;
+    bool single = i >= map_traits[op].inputs || is_single(&job->nest, i + 1);
+    return map_operand(op, job->dtype, i, bound->in[i], bound->step->in[i]->dtype, single);
 }
 
 static void read_operands(struct map_job *job, const struct bound_step *bound)

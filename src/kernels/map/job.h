@@ -45,5 +45,9 @@ static inline bool rows_are_usable(const struct map_job *job, int i)
            job->nest.strides[i][0] == dtype_size(operand->dtype);
 }
 
+/* An input or a parameter of an operation. A single one is read at once. */
+struct operand map_operand(enum map_op op, enum dtype step_dtype, int position, const char *data,
+                           enum dtype dtype, bool single) PER_ISA(map_operand);
+
 /* A chunk_function of a job. */
 void map_run_chunk(void *context, int64_t chunk) PER_ISA(map_run_chunk);

@@ -1,0 +1,122 @@
+#include "plan/direct.h"
+
+#include <stdlib.h>
+
+#include "base/sync.h"
+#include "kernels/engines.h"
+#include "plan/plan_internal.h"
+#include "runtime/api.h"
+#include "runtime/stream.h"
+
+struct plan *plan_open(struct operator_info *info)
+{
+    struct plan *p = plan_new(info);
+    if (!p)
+        fail_host_memory();
+    return p;
+}
+
+void plan_close(struct plan *p)
+{
+    if (p)
+        plan_release(p);
+}
+
+aclError plan_status(const struct plan *p) { return p->status; }
+
+bool plan_refuse_with(struct plan *p, aclError status, const char *text)
+{
+    return plan_fail(p, status, "%s", text);
+}
+
+void plan_set_origin(struct plan *p, const char *origin)
+{
+    p->origin = origin;
+    error_set_subject(origin);
+}
+
+void *plan_calloc(struct plan *p, int64_t count, size_t size)
+{
+    void *memory = calloc((size_t)count + 1, size);
+    if (!memory)
+        plan_fail(p, ACLNN_ERR_INNER, "the host is out of memory");
+    return memory;
+}
+
+int64_t plan_workspace_size(const struct plan *p) { return p->workspace_size; }
+
+int64_t plan_step_count(const struct plan *p)
+{
+    int64_t count = 0;
+    for (const struct step_node *node = p->steps; node; node = node->next)
+        count++;
+    return count;
+}
+
+/* ---- Running ---- */
+
+/* Lives on the stack of the caller, who waits for it. */
+struct host_run {
+    struct task task;
+    const struct plan *plan;
+    char *const *addresses;
+    char *workspace;
+    const struct step_node *last;
+    struct fault fault;
+};
+
+static char *address_of(const struct host_run *run, const view *v)
+{
+    if (!v)
+        return NULL;
+    if (v->buffer == BUFFER_CONSTANT)
+        return (char *)&v->value;
+    char *base = v->buffer == BUFFER_WORKSPACE ? run->workspace : run->addresses[v->buffer];
+    return base ? base + v->offset : NULL;
+}
+
+/* The fault stays off the stream, where a device's synchronise could take it. */
+static void compute(struct task *task, struct fault *stream_fault)
+{
+    (void)stream_fault;
+    struct host_run *run = (struct host_run *)task;
+    for (const struct step_node *node = run->plan->steps; node && !run->fault.status;
+         node = node->next) {
+        struct bound_step bound = {.step = &node->step, .fault = &run->fault};
+        for (int i = 0; i < node->output_count; i++)
+            bound.out[i] = address_of(run, node->step.out[i]);
+        for (int i = 0; i < node->input_count; i++)
+            bound.in[i] = address_of(run, node->step.in[i]);
+        engine_run(&bound);
+        run->last = node;
+    }
+}
+
+static void leave_to_caller(struct task *task) { (void)task; }
+
+aclError plan_run_on_host(const struct plan *p, char *const *addresses, char *workspace)
+{
+    static const struct task_type type = {.compute = compute, .destroy = leave_to_caller};
+    struct host_run run = {{&type}, p, addresses, workspace};
+    if (!p->steps)
+        return ACL_SUCCESS;
+
+    api_note_device_use();
+    scheduler_lock();
+    struct stream *stream = stream_new(0);
+    if (stream) {
+        if (!stream_push_and_run(stream, &run.task))
+            stream_push(stream, &run.task);
+        point_wait(stream_end(stream), NO_DEADLINE);
+        stream_release(stream);
+    }
+    scheduler_unlock();
+
+    if (!stream)
+        return fail_host_memory();
+    if (!run.fault.status)
+        return ACL_SUCCESS;
+    if (run.last->origin)
+        error_set_subject(run.last->origin);
+    return fail(run.fault.status, "%s", run.fault.text);
+}
