@@ -142,7 +142,8 @@ void plan_dynamic_quant(struct plan *p, const view *x, const view *smoothing,
 
 void plan_dynamic_block_quant(struct plan *p, const view *x, double least_scale,
                               const char *round_mode, enum dtype dtype, int64_t block_rows,
-                              int64_t block_columns, const view *y, const view *scales)
+                              int64_t block_columns, float highest, const view *y,
+                              const view *scales)
 {
     expect_dtype_in(p, x, FLOATS);
     expect_rank(p, x, 2, 3);
@@ -158,6 +159,8 @@ void plan_dynamic_block_quant(struct plan *p, const view *x, double least_scale,
 
     struct dynamic d = {.x = x, .y = y, .scales = scales, .attributes.rule = symmetric_rule(dtype)};
     struct dynamic_attributes *a = &d.attributes;
+    if (highest != 0)
+        a->rule = expect_rule(p, dtype, true, highest);
     cut_into_matrices(&d, 2);
     a->rule.least_scale = (float)least_scale;
     a->block_rows = min_i64(block_rows, max_i64(a->rows, 1));
