@@ -3,7 +3,7 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 set(GENERATED ${PROJECT_BINARY_DIR}/generated)
 
 file(GLOB generator_inputs CONFIGURE_DEPENDS src/ops/*/*.ops src/ops/*/*.h include/*/*.h tools/generate/*.py
-     tools/generate/*.h examples/example.h)
+     tools/generate/*.h examples/example.h src/graph/operators/*.nodes)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_inputs})
 execute_process(COMMAND ${Python3_EXECUTABLE} -m tools.generate ${GENERATED}
                 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)

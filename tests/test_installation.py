@@ -22,6 +22,9 @@ TOOLKIT_NAMES = [
     "libhcomm.so",
     "libge_runner.so",
     "libgraph.so",
+    "libgraph_base.so",
+    "libge_compiler.so",
+    "libopsproto.so",
 ]
 GELU = ROOT / "examples/gelu.c"
 FIRST_RESULT = "1.173929"
@@ -36,6 +39,11 @@ def exported(library):
     return {
         line.split()[-1] for line in output_of("nm", "-D", "--defined-only", library).splitlines()
     }
+
+
+def is_cpp(header):
+    """test_graph_programs.py compiles these."""
+    return header.parent.name in ("ge", "graph") and not header.name.startswith("foothill_")
 
 
 def test_layout(installation):
@@ -78,6 +86,7 @@ def test_every_header_compiles(installation, tmp_path, compiler):
     """Alone, except for those that only include a family's header; and then all together."""
     include = installation / "include"
     headers = sorted(path.relative_to(include) for path in include.rglob("*.h"))
+    headers = [it for it in headers if not is_cpp(it)]
     groups = [[it] for it in headers if it.parent.name != "aclnnop"] + [headers]
     for index, group in enumerate(groups):
         includes = "".join(f'#include "{header}"\n' for header in group)
@@ -96,9 +105,9 @@ def test_any_two_libraries_share_one_state(installation, tmp_path):
 
 
 def test_exactly_the_declared_functions_are_exported(installation):
-    text = "".join(path.read_text() for path in installation.glob("include/**/*.h"))
+    text = "".join(it.read_text() for it in installation.glob("include/**/*.h") if not is_cpp(it))
     code = re.sub(r"/\*.*?\*/|^#(?:[^\n\\]|\\.)*", "", text, flags=re.DOTALL | re.MULTILINE)
-    declared = set(re.findall(r"\b((?:acl|rt|Msprof)\w+)\(", code))
+    declared = set(re.findall(r"\b((?:acl|rt|Msprof|foothill_(?!pool))\w+)\(", code))
     assert {"aclInit", "aclCreateTensor", *OPERATORS} <= declared
 
     filtered = [exported(installation / "lib64" / name) for name in TOOLKIT_NAMES]

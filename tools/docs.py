@@ -2,15 +2,18 @@
 
 That is docs/operators, and each code block under a line such as <!-- examples/gelu.c -->, which
 shows that file, or <!-- examples/gelu.c: main -->, which shows the functions that it names.
+It is also the list of graph operators.
 """
 
 import re
 import subprocess
 import sys
+import textwrap
 from itertools import groupby
 from pathlib import Path
 
 from tools.generate.files import write_tree
+from tools.generate.nodes import read_node_types
 from tools.generate.table import ROOT, Operator, read_tables
 
 REFERENCE = ROOT / "docs/operators"
@@ -20,6 +23,7 @@ EXCERPT = re.compile(
     r".*?^```$",
     re.MULTILINE | re.DOTALL,
 )
+GRAPH_OPERATORS = re.compile(r"(<!-- graph operators -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def escape(markdown: str) -> str:
@@ -79,6 +83,18 @@ def function_in(source: str, name: str) -> str:
     raise LookupError(f"a page shows the function {name}, which its source does not define")
 
 
+def graph_operators() -> str:
+    types = sorted(read_node_types(), key=lambda it: (it.headers[0], it.name))
+    text = "\n| Header | Operators |\n|---|---|\n"
+    for header, members in groupby(types, lambda it: it.headers[0]):
+        text += f"| `{header}` | {', '.join(it.name for it in members)} |\n"
+    text += "\nNo open source settles the following, so it is **inferred**:\n\n"
+    for note, members in groupby(types, lambda it: it.clauses.get("inferred")):
+        line = f"- {', '.join(f'`{it.name}`' for it in members)}: {note}"
+        text += f"{textwrap.fill(line, 100, subsequent_indent='  ')}\n" if note else ""
+    return f"{text}\n"
+
+
 def with_fresh_excerpts(page: str) -> str:
     def refresh(match: re.Match[str]) -> str:
         code = (ROOT / match["path"]).read_text(encoding="utf-8")
@@ -86,6 +102,7 @@ def with_fresh_excerpts(page: str) -> str:
             code = "\n".join(function_in(code, name) for name in match["functions"].split())
         return f"{match['opening']}{code}```"
 
+    page = GRAPH_OPERATORS.sub(lambda it: f"{it[1]}{graph_operators()}{it[2]}", page)
     return EXCERPT.sub(refresh, page)
 
 

@@ -11,6 +11,7 @@ extern "C" {
 typedef struct aclTensorDesc aclTensorDesc;
 typedef struct aclDataBuffer aclDataBuffer;
 typedef struct aclopAttr aclopAttr;
+typedef struct aclopHandle aclopHandle;
 
 typedef enum aclMemType {
     ACL_MEMTYPE_DEVICE = 0,
@@ -87,6 +88,34 @@ aclError aclopSetAttrListDataType(aclopAttr *attr, const char *attrName, int num
                                   const aclDataType *values);
 aclError aclopSetAttrListListInt(aclopAttr *attr, const char *attrName, int numLists,
                                  const int *numValues, const int64_t *const values[]);
+
+/* ---- Execution. No model needs compiling first, and the directory is not read. ----
+ *
+ * A call queues its work, and copies its descriptions, buffers, attributes and host inputs. It
+ * waits for the stream only if it needs values that are on the device. */
+
+aclError aclopSetModelDir(const char *modelDir);
+aclError aclopExecute(const char *opType, int numInputs, const aclTensorDesc *const inputDesc[],
+                      const aclDataBuffer *const inputs[], int numOutputs,
+                      const aclTensorDesc *const outputDesc[], aclDataBuffer *const outputs[],
+                      const aclopAttr *attr, aclrtStream stream);
+/* Also writes the outputs' true shapes into outputDesc. */
+aclError aclopExecuteV2(const char *opType, int numInputs, aclTensorDesc *inputDesc[],
+                        aclDataBuffer *inputs[], int numOutputs, aclTensorDesc *outputDesc[],
+                        aclDataBuffer *outputs[], aclopAttr *attr, aclrtStream stream);
+/* An input's buffer may be empty. A shape that depends on its values is then unknown. */
+aclError aclopInferShape(const char *opType, int numInputs, aclTensorDesc *inputDesc[],
+                         aclDataBuffer *inputs[], int numOutputs, aclTensorDesc *outputDesc[],
+                         aclopAttr *attr);
+
+aclError aclopCreateHandle(const char *opType, int numInputs,
+                           const aclTensorDesc *const inputDesc[], int numOutputs,
+                           const aclTensorDesc *const outputDesc[], const aclopAttr *opAttr,
+                           aclopHandle **handle);
+void aclopDestroyHandle(aclopHandle *handle);
+aclError aclopExecWithHandle(aclopHandle *handle, int numInputs,
+                             const aclDataBuffer *const inputs[], int numOutputs,
+                             aclDataBuffer *const outputs[], aclrtStream stream);
 
 #ifdef __cplusplus
 }

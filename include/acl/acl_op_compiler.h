@@ -45,7 +45,12 @@ size_t aclGetCompileoptSize(aclCompileOpt opt);
 aclError aclGetCompileopt(aclCompileOpt opt, char *value, size_t length);
 aclError aclopSetCompileFlag(aclOpCompileFlag flag);
 
-/* Queues the operator. Descriptions, buffers, attributes and inputs in host memory are copied. */
+/* Only checks the descriptions and attributes. */
+aclError aclopCompile(const char *opType, int numInputs, const aclTensorDesc *const inputDesc[],
+                      int numOutputs, const aclTensorDesc *const outputDesc[],
+                      const aclopAttr *attr, aclopEngineType engineType,
+                      aclopCompileType compileFlag, const char *opPath);
+/* As aclopExecute and aclopExecuteV2. */
 aclError aclopCompileAndExecute(const char *opType, int numInputs,
                                 const aclTensorDesc *const inputDesc[],
                                 const aclDataBuffer *const inputs[], int numOutputs,
@@ -53,7 +58,6 @@ aclError aclopCompileAndExecute(const char *opType, int numInputs,
                                 aclDataBuffer *const outputs[], const aclopAttr *attr,
                                 aclopEngineType engineType, aclopCompileType compileFlag,
                                 const char *opPath, aclrtStream stream);
-/* Also writes the outputs' true shapes into outputDesc, waiting if they depend on data. */
 aclError aclopCompileAndExecuteV2(const char *opType, int numInputs, aclTensorDesc *inputDesc[],
                                   aclDataBuffer *inputs[], int numOutputs,
                                   aclTensorDesc *outputDesc[], aclDataBuffer *outputs[],

@@ -25,6 +25,7 @@ enum handle_kind {
     HANDLE_TENSOR_DESC,
     HANDLE_DATA_BUFFER,
     HANDLE_ATTRIBUTES,
+    HANDLE_KEPT_CALL,
     HANDLE_KIND_END,
 };
 

@@ -4,34 +4,22 @@
 #include <stdalign.h>
 
 #include "base/error.h"
-
-/* What an attribute's data is made of. */
-enum attribute_kind {
-    ATTRIBUTE_BOOL,      /* int64_t */
-    ATTRIBUTE_INT,       /* int64_t */
-    ATTRIBUTE_TYPE,      /* int64_t, an aclDataType */
-    ATTRIBUTE_FLOAT,     /* float */
-    ATTRIBUTE_STRING,    /* strings with their terminators, end to end */
-    ATTRIBUTE_INT_LISTS, /* int64_t: each list's length, then all the values */
-};
+#include "graph/foothill_graph.h"
 
 struct attribute {
+    foothill_attribute value;
     struct attribute *next;
-    const char *name;
-    enum attribute_kind kind;
-    bool is_list;
-    int64_t count;
-    size_t bytes;
-    alignas(CACHE_LINE / 4) char data[];
+    alignas(foothill_tensor_head) char data[];
 };
 
 struct attributes {
     struct attribute *first;
 };
 
-/* Replaces any attribute of that name by one whose data the caller fills in. Null, with a message,
- * if the host is out of memory. */
-struct attribute *attributes_put(struct attributes *set, const char *name, enum attribute_kind kind,
-                                 bool is_list, int64_t count, size_t bytes);
-const struct attribute *attributes_find(const struct attributes *set, const char *name);
+/* Replaces any attribute of that name by a copy, and returns its data, which the caller fills in if
+ * the model has none. Null, with a message, if the host is out of memory. */
+void *attributes_put(struct attributes *set, const foothill_attribute *model);
+/* A null set is empty. */
+const foothill_attribute *attributes_find(const struct attributes *set, const char *name);
+bool attributes_copy(struct attributes *to, const struct attributes *from);
 void attributes_clear(struct attributes *set);

@@ -93,6 +93,91 @@ static void an_unknown_type_is_named(void)
                  ACL_ERROR_OP_NOT_FOUND, "Mystery");
 }
 
+struct operand {
+    aclTensorDesc *desc;
+    aclDataBuffer *buffer;
+    void *data;
+};
+
+static struct operand device_vector(aclDataType type, int64_t length, const void *values)
+{
+    aclTensorDesc *desc = aclCreateTensorDesc(type, 1, &length, ACL_FORMAT_ND);
+    void *data = device_copy(values, aclGetTensorDescSize(desc));
+    return (struct operand){desc, aclCreateDataBuffer(data, aclGetTensorDescSize(desc)), data};
+}
+
+static void host_inputs_are_copied_at_the_call(void)
+{
+    aclrtStream stream = start_device();
+    float addend[] = {10, 20};
+    struct operand x = device_vector(ACL_FLOAT, 2, (float[]){1, 2});
+    aclTensorDesc *host = aclCreateTensorDesc(ACL_FLOAT, 1, INTS(2), ACL_FORMAT_ND);
+    aclDataBuffer *host_buffer = aclCreateDataBuffer(addend, sizeof addend);
+    assert_ok(aclSetTensorPlaceMent(host, ACL_MEMTYPE_HOST));
+    assert_ok(aclopSetModelDir("models"));
+
+    aclrtEvent gate = close_gate(stream);
+    assert_ok(aclopExecuteV2("Add", 2, (aclTensorDesc *[]){x.desc, host},
+                             (aclDataBuffer *[]){x.buffer, host_buffer}, 1, &x.desc, &x.buffer,
+                             NULL, stream));
+    addend[0] = 100;
+    assert_ok(aclSetTensorConst(host, addend, sizeof addend));
+    assert_ok(aclUpdateDataBuffer(host_buffer, NULL, 0));
+    assert_ok(aclopExecute("Add", 2, (const aclTensorDesc *[]){x.desc, host},
+                           (const aclDataBuffer *[]){x.buffer, host_buffer}, 1,
+                           (const aclTensorDesc *[]){x.desc}, &x.buffer, NULL, stream));
+    aclDestroyTensorDesc(host);
+    assert_false(is_complete(stream));
+    open_gate(gate);
+    assert_ok(aclrtSynchronizeStream(stream));
+    assert_device_equal(x.data, (float[]){111, 42}, sizeof addend);
+}
+
+static void a_handle_outlives_what_it_was_made_with(void)
+{
+    aclrtStream stream = start_device();
+    struct operand x = device_vector(ACL_FLOAT, 2, (float[]){1, 2});
+    const aclTensorDesc *const descs[] = {x.desc};
+    aclopAttr *attr = aclopCreateAttr();
+    assert_fails(
+        aclopCompile("Muls", 1, descs, 1, descs, attr, ACL_ENGINE_SYS, ACL_COMPILE_SYS, NULL),
+        ACL_ERROR_OP_ATTR_NOT_MATCH, "value");
+    assert_ok(aclopSetAttrFloat(attr, "value", 3));
+    aclopHandle *handle;
+    assert_ok(aclopCreateHandle("Muls", 1, descs, 1, descs, attr, &handle));
+    aclopDestroyAttr(attr);
+    aclDestroyTensorDesc(x.desc);
+
+    const aclDataBuffer *const inputs[] = {x.buffer};
+    for (int i = 0; i < 2; i++)
+        assert_ok(aclopExecWithHandle(handle, 1, inputs, 1, &x.buffer, stream));
+    assert_ok(aclUpdateDataBuffer(x.buffer, (float[2]){0}, 8));
+    assert_fails(aclopExecWithHandle(handle, 1, inputs, 1, &x.buffer, stream),
+                 ACLNN_ERR_PARAM_INVALID, "not device memory");
+    aclopDestroyHandle(handle);
+    assert_fails(aclopExecWithHandle(handle, 1, inputs, 1, &x.buffer, stream),
+                 ACL_ERROR_INVALID_PARAM, "already destroyed");
+    assert_ok(aclrtSynchronizeStream(stream));
+    assert_device_equal(x.data, (float[]){9, 18}, 8);
+}
+
+static void inference_uses_values_where_it_is_given_them(void)
+{
+    aclTensorDesc *inputs[] = {aclCreateTensorDesc(ACL_INT8, 1, INTS(6), ACL_FORMAT_ND),
+                               aclCreateTensorDesc(ACL_INT64, 1, INTS(2), ACL_FORMAT_ND)};
+    aclDataBuffer *buffers[] = {aclCreateDataBuffer(NULL, 0), aclCreateDataBuffer(NULL, 0)};
+    aclTensorDesc *output = aclCreateTensorDesc(ACL_DT_UNDEFINED, 0, NULL, ACL_FORMAT_ND);
+    assert_ok(aclopInferShape("Reshape", 2, inputs, buffers, 1, &output, NULL));
+    assert_int_equal(aclGetTensorDescType(output), ACL_INT8);
+    assert_int_equal(aclGetTensorDescNumDims(output), ACL_UNKNOWN_RANK);
+
+    int64_t shape[] = {2, -1};
+    assert_ok(aclUpdateDataBuffer(buffers[1], shape, sizeof shape));
+    assert_ok(aclopInferShape("Reshape", 2, inputs, buffers, 1, &output, NULL));
+    assert_ok(aclGetTensorDescDimV2(output, 1, shape));
+    assert_int_equal(shape[0], 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -101,6 +186,9 @@ int main(void)
         TEST(attributes_of_every_kind_can_replace_each_other),
         TEST(compiling_just_in_time_reads_as_disabled_until_it_is_set),
         TEST(an_unknown_type_is_named),
+        TEST(host_inputs_are_copied_at_the_call),
+        TEST(a_handle_outlives_what_it_was_made_with),
+        TEST(inference_uses_values_where_it_is_given_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,16 +12,23 @@ LIBRARY_HEADERS = {
     "opapi": "aclnn/aclnn_weight_size.h",
     "acl_op_compiler": "acl/acl_op_compiler.h",
     "acl_tdt_channel": None,
-    "ge_runner": None,
-    "graph": None,
+    "ge_runner": "ge/foothill_*.h",
+    "ge_compiler": None,
+    "graph": "graph/foothill_*.h",
+    "graph_base": None,
+    "opsproto": None,
     "hccl": None,
     "hcomm": None,
 }
 # foothill/pool.h looks this up in the core, so that no program depends on it.
 CORE_ONLY = ["foothill_pool_event"]
-PROTOTYPE = re.compile(r"^(?!typedef)((?:const )?\w+ \**)((?:acl|rt|Msprof)\w+)\(", re.MULTILINE)
+PREFIXES = "acl|rt|Msprof|foothill_"
+PROTOTYPE = re.compile(rf"^(?!typedef)((?:const )?\w+ \**)((?:{PREFIXES})\w+)\(", re.MULTILINE)
 CANNOT_FAIL = {"void ", "const char *", "size_t ", "uint64_t ", "float ", "aclFloat16 "}
 CANNOT_FAIL |= {"void *", "aclDataType ", "aclFormat "}
+# The C functions under the ge classes fail under the names that programs know.
+GRAPH_CALLS = ["GEInitialize", "GEFinalize", "Session", "AddGraph", "CompileGraph", "RunGraph"]
+GRAPH_CALLS += ["RemoveGraph", "GetVariables", "RunGraphWithStreamAsync", "aclgrphDumpGraph"]
 
 
 def library_functions(operators: list[Operator]) -> dict[str, dict[str, str]]:
@@ -52,9 +59,9 @@ def export_files(operators: list[Operator]) -> dict[str, str]:
     libraries = library_functions(operators)
     functions = {name: returns for it in libraries.values() for name, returns in it.items()}
     exported = "".join(f"        {name};\n" for name in [*functions, *CORE_ONLY])
-    fallible = "".join(
-        f'    "{name}",\n' for name, returns in functions.items() if returns not in CANNOT_FAIL
-    )
+    names = [name for name, returns in functions.items() if returns not in CANNOT_FAIL]
+    names = [name for name in names if not name.startswith("foothill_")] + GRAPH_CALLS
+    fallible = "".join(f'    "{name}",\n' for name in names)
     files = {f"filters/{name}.c": filter_source(name, list(it)) for name, it in libraries.items()}
     files["exports.map"] = f"{{\n    global:\n{exported}    local: *;\n}};\n"
     files["fallible_functions.c"] = (

@@ -27,7 +27,7 @@ struct setting {
     const char *function;
     aclopAttr *attr;
     const char *name;
-    enum attribute_kind kind;
+    foothill_kind kind;
     bool is_list;
     int count;
     const void *values;
@@ -45,8 +45,8 @@ static aclError enter(const struct setting *s, struct attributes **set)
 
 static char *put(const struct setting *s, struct attributes *set, size_t bytes)
 {
-    struct attribute *it = attributes_put(set, s->name, s->kind, s->is_list, s->count, bytes);
-    return it ? it->data : NULL;
+    return attributes_put(set,
+                          &(foothill_attribute){s->name, s->kind, s->is_list, s->count, bytes});
 }
 
 static aclError set_numbers(const struct setting *s)
@@ -55,15 +55,15 @@ static aclError set_numbers(const struct setting *s)
     aclError status = enter(s, &set);
     if (status)
         return status;
-    size_t size = s->kind == ATTRIBUTE_FLOAT ? sizeof(float) : sizeof(int64_t);
+    size_t size = s->kind == FOOTHILL_FLOAT ? sizeof(float) : sizeof(int64_t);
     void *data = put(s, set, (size_t)s->count * size);
     if (!data)
         return ACL_ERROR_BAD_ALLOC;
     for (int i = 0; i < s->count; i++) {
         switch (s->kind) {
-        case ATTRIBUTE_FLOAT: ((float *)data)[i] = ((const float *)s->values)[i]; break;
-        case ATTRIBUTE_BOOL: ((int64_t *)data)[i] = ((const uint8_t *)s->values)[i] != 0; break;
-        case ATTRIBUTE_TYPE: ((int64_t *)data)[i] = ((const aclDataType *)s->values)[i]; break;
+        case FOOTHILL_FLOAT: ((float *)data)[i] = ((const float *)s->values)[i]; break;
+        case FOOTHILL_BOOL: ((int64_t *)data)[i] = ((const uint8_t *)s->values)[i] != 0; break;
+        case FOOTHILL_TYPE: ((int64_t *)data)[i] = ((const aclDataType *)s->values)[i]; break;
         default: ((int64_t *)data)[i] = ((const int64_t *)s->values)[i];
         }
     }
@@ -92,30 +92,30 @@ static aclError set_strings(const struct setting *s)
 aclError aclopSetAttrBool(aclopAttr *attr, const char *attrName, uint8_t attrValue)
 {
     return set_numbers(
-        &(struct setting){__func__, attr, attrName, ATTRIBUTE_BOOL, false, 1, &attrValue});
+        &(struct setting){__func__, attr, attrName, FOOTHILL_BOOL, false, 1, &attrValue});
 }
 
 aclError aclopSetAttrInt(aclopAttr *attr, const char *attrName, int64_t attrValue)
 {
     return set_numbers(
-        &(struct setting){__func__, attr, attrName, ATTRIBUTE_INT, false, 1, &attrValue});
+        &(struct setting){__func__, attr, attrName, FOOTHILL_INT, false, 1, &attrValue});
 }
 
 aclError aclopSetAttrFloat(aclopAttr *attr, const char *attrName, float attrValue)
 {
     return set_numbers(
-        &(struct setting){__func__, attr, attrName, ATTRIBUTE_FLOAT, false, 1, &attrValue});
+        &(struct setting){__func__, attr, attrName, FOOTHILL_FLOAT, false, 1, &attrValue});
 }
 
 aclError aclopSetAttrDataType(aclopAttr *attr, const char *attrName, aclDataType attrValue)
 {
     return set_numbers(
-        &(struct setting){__func__, attr, attrName, ATTRIBUTE_TYPE, false, 1, &attrValue});
+        &(struct setting){__func__, attr, attrName, FOOTHILL_TYPE, false, 1, &attrValue});
 }
 
 aclError aclopSetAttrString(aclopAttr *attr, const char *attrName, const char *attrValue)
 {
-    return set_strings(&(struct setting){__func__, attr, attrName, ATTRIBUTE_STRING, false, 1,
+    return set_strings(&(struct setting){__func__, attr, attrName, FOOTHILL_STRING, false, 1,
                                          (const void *)&attrValue});
 }
 
@@ -123,41 +123,41 @@ aclError aclopSetAttrListBool(aclopAttr *attr, const char *attrName, int numValu
                               const uint8_t *values)
 {
     return set_numbers(
-        &(struct setting){__func__, attr, attrName, ATTRIBUTE_BOOL, true, numValues, values});
+        &(struct setting){__func__, attr, attrName, FOOTHILL_BOOL, true, numValues, values});
 }
 
 aclError aclopSetAttrListInt(aclopAttr *attr, const char *attrName, int numValues,
                              const int64_t *values)
 {
     return set_numbers(
-        &(struct setting){__func__, attr, attrName, ATTRIBUTE_INT, true, numValues, values});
+        &(struct setting){__func__, attr, attrName, FOOTHILL_INT, true, numValues, values});
 }
 
 aclError aclopSetAttrListFloat(aclopAttr *attr, const char *attrName, int numValues,
                                const float *values)
 {
     return set_numbers(
-        &(struct setting){__func__, attr, attrName, ATTRIBUTE_FLOAT, true, numValues, values});
+        &(struct setting){__func__, attr, attrName, FOOTHILL_FLOAT, true, numValues, values});
 }
 
 aclError aclopSetAttrListDataType(aclopAttr *attr, const char *attrName, int numValues,
                                   const aclDataType *values)
 {
     return set_numbers(
-        &(struct setting){__func__, attr, attrName, ATTRIBUTE_TYPE, true, numValues, values});
+        &(struct setting){__func__, attr, attrName, FOOTHILL_TYPE, true, numValues, values});
 }
 
 aclError aclopSetAttrListString(aclopAttr *attr, const char *attrName, int numValues,
                                 const char **values)
 {
-    return set_strings(&(struct setting){__func__, attr, attrName, ATTRIBUTE_STRING, true,
-                                         numValues, (const void *)values});
+    return set_strings(&(struct setting){__func__, attr, attrName, FOOTHILL_STRING, true, numValues,
+                                         (const void *)values});
 }
 
 aclError aclopSetAttrListListInt(aclopAttr *attr, const char *attrName, int numLists,
                                  const int *numValues, const int64_t *const values[])
 {
-    struct setting s = {__func__, attr, attrName, ATTRIBUTE_INT_LISTS, true, numLists, numValues};
+    struct setting s = {__func__, attr, attrName, FOOTHILL_INT_LISTS, true, numLists, numValues};
     struct attributes *set;
     aclError status = enter(&s, &set);
     if (status)

@@ -65,6 +65,34 @@ void aclDestroyTensorDesc(const aclTensorDesc *desc)
     free(d);
 }
 
+static aclError set_constant(struct description *d, const void *data, size_t bytes)
+{
+    char *copy = malloc(bytes > 0 ? bytes : 1);
+    if (!copy)
+        return fail_host_memory();
+    if (bytes > 0)
+        memcpy(copy, data, bytes);
+    free(d->constant);
+    d->constant = copy;
+    d->constant_bytes = bytes;
+    return ACL_SUCCESS;
+}
+
+aclTensorDesc *description_copy(const aclTensorDesc *desc)
+{
+    const struct description *d = handle_get(HANDLE_TENSOR_DESC, desc);
+    struct description *copy = malloc(sizeof *copy);
+    if (copy) {
+        *copy = *d;
+        copy->name = copy->constant = NULL;
+    }
+    aclTensorDesc *handle = descriptor_open(HANDLE_TENSOR_DESC, copy);
+    if (!handle || !d->constant || !set_constant(copy, d->constant, d->constant_bytes))
+        return handle;
+    aclDestroyTensorDesc(handle);
+    return NULL;
+}
+
 /* ---- Getters ---- */
 
 aclDataType aclGetTensorDescType(const aclTensorDesc *desc)
@@ -200,15 +228,7 @@ aclError aclSetTensorConst(aclTensorDesc *desc, void *dataBuffer, size_t length)
     aclError status = enter(__func__, desc, &d);
     if (status || (length > 0 && !dataBuffer))
         return status ? status : fail_null("dataBuffer");
-    char *copy = malloc(length > 0 ? length : 1);
-    if (!copy)
-        return fail_host_memory();
-    if (length > 0)
-        memcpy(copy, dataBuffer, length);
-    free(d->constant);
-    d->constant = copy;
-    d->constant_bytes = length;
-    return ACL_SUCCESS;
+    return set_constant(d, dataBuffer, length);
 }
 
 aclError aclSetTensorPlaceMent(aclTensorDesc *desc, aclMemType memType)
@@ -223,7 +243,7 @@ aclError aclSetTensorPlaceMent(aclTensorDesc *desc, aclMemType memType)
     return ACL_SUCCESS;
 }
 
-/* An operator has at most one list of inputs, so their positions say which belong to it. */
+/* No operator here takes a list of inputs, so the name decides nothing. */
 aclError aclSetTensorDynamicInput(aclTensorDesc *desc, const char *dynamicInputName)
 {
     struct description *d;

@@ -31,6 +31,9 @@ struct data_buffer {
     size_t bytes;
 };
 
+/* Of an open handle. Null, with a message, if the host is out of memory. */
+aclTensorDesc *description_copy(const aclTensorDesc *desc);
+
 /* api_enter, and then the object behind an argument. */
 aclError object_enter(const char *function, const char *argument, enum handle_kind kind,
                       const void *handle, void **object);
