@@ -23,7 +23,8 @@ GCC_ONLY = (
 
 def client_command(build: Path, source: str) -> dict[str, object]:
     """Programs that the build does not compile, such as the examples, see the public headers."""
-    arguments = ["cc", "-Iinclude", f"-I{build}/generated/include", "-c", source]
+    generated = [f"-I{build}/generated/{it}" for it in ("include", "op_proto")]
+    arguments = ["cc", "-Iinclude", "-Iinclude/graph", "-Iinclude/ge", *generated, "-c", source]
     return {"directory": str(Path.cwd()), "file": source, "arguments": arguments}
 
 
