@@ -91,6 +91,8 @@ static void join_row(const struct forward *f, int64_t block, int64_t row)
     float total = 0;
     for (int64_t segment = 0; segment < f->segments; segment++) {
         struct running part = segment_result(f, block, segment);
+        if (segment > 0 && part.total[row] == 0)
+            continue;
         struct block weight = exp_below(F32, block_of(part.maximum[row]), block_of(maximum));
         weight.second = weight.first;
         total += weight.first[0] * part.total[row];

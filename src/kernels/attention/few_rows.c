@@ -4,7 +4,7 @@
 
 /* Twelve sums, three rows and one vector of the cache fill sixteen registers. */
 enum { STRIP_ROWS = 3, STRIP_KEYS = 4, STRIP_VECTORS = 4 };
-enum { SCORE_STRIDE = MAX_TILE_KEYS + 2 * PANEL, KEYS_AHEAD = 16 };
+enum { SCORE_STRIDE = MAX_TILE_KEYS + 2 * PANEL, KEYS_AHEAD = 8 };
 
 typedef float quad __attribute__((vector_size(16)));
 

@@ -42,7 +42,7 @@ struct job {
     int64_t query_end, key_end; /* of all sequences if they are padded on the left, or else -1 */
 };
 
-/* Some rows of one key head. The arrays are filled to whole panels, with the last row again. */
+/* Some rows of one key head. In a block of whole panels, the last row fills up its panel. */
 struct rows {
     struct attention_sequence sequence;
     int64_t batch, key_head;

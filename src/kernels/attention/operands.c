@@ -132,7 +132,7 @@ void find_rows(struct rows *rows, const struct job *job, int64_t batch, int64_t 
 
     int64_t position = first / job->group;
     int64_t member = first % job->group;
-    int padded_count = (int)round_up((size_t)count, PANEL);
+    int64_t padded_count = min_i64(ceil_div(count, PANEL) * PANEL, most);
     for (int row = 0; row < padded_count; row++) {
         rows->position[row] = (int32_t)position;
         rows->head[row] = (int32_t)(key_head * job->group + member);
