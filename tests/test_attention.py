@@ -120,6 +120,9 @@ def test_special_values(each_isa, queries):
             for it in ("key", "value")
         }
         assert torch.equal(infer(library, case | stale), plain)
+        # Nor does it in a last tile that is shorter than a vector.
+        short = case | stale | {"actualSeqLengthsKv": [257 if queries == 1 else 289]}
+        torch.testing.assert_close(infer(library, short), plain)
         # A NaN that is seen is not lost in the maximum.
         assert (
             infer(library, case | {"key": [k.index_fill(2, torch.tensor(7), math.nan)]})

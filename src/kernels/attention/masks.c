@@ -3,6 +3,19 @@
 
 #include "kernels/attention/job.h"
 
+/* Some elements of a row, side by side. */
+static void gather(char *to, const char *from, const struct operand *o, int64_t count)
+{
+    int size = (int)dtype_size(o->dtype);
+    if (o->element == size && count * size < VBYTES) {
+        copy_few_bytes(to, from, (int)count * size);
+        return;
+    }
+    for (int64_t key = 0; key < count; key++)
+        for (int byte = 0; byte < size; byte++)
+            to[key * size + byte] = from[key * o->element + byte];
+}
+
 /* ---- Surveying ---- */
 
 /* For each byte of a row of a bias or a mask, whether any row has something there. */
@@ -34,6 +47,11 @@ static vi8 minus_infinities(enum dtype dtype)
     return (vi8)((uint16_t)(dtype == F16 ? 0xfc00 : 0xff80) + (vu16){0});
 }
 
+INLINE vi8 shown_bytes(vi8 x, bool is_mask, vi8 hiding)
+{
+    return is_mask ? (vi8)(x == 0) : x ^ hiding;
+}
+
 /* At least a vector of bytes, so that the last vector can overlap the one before. */
 INLINE void examine(struct findings *found, const char *const *starts, int count, int64_t bytes,
                     bool is_mask, vi8 hiding)
@@ -44,11 +62,29 @@ INLINE void examine(struct findings *found, const char *const *starts, int count
         vi8 altered = {0};
         for (int row = 0; row < count; row++) {
             vi8 x = vload_bytes(starts[row] + at);
-            shown |= is_mask ? (vi8)(x == 0) : x ^ hiding;
+            shown |= shown_bytes(x, is_mask, hiding);
             altered |= x;
         }
         vstore_bytes(found->shown + at, shown);
         vstore_bytes(found->altered + at, altered);
+    }
+}
+
+/* For rows that are strided, or shorter than a vector. */
+static void examine_gathered(struct findings *found, const char *const *starts, int count,
+                             const struct operand *o, int64_t keys)
+{
+    int64_t size = dtype_size(o->dtype);
+    char gathered[MAX_TILE_KEYS * sizeof(float)] = {0};
+    *found = (struct findings){0};
+    for (int row = 0; row < count; row++) {
+        gather(gathered, starts[row], o, keys);
+        for (int64_t at = 0; at < keys * size; at += VBYTES) {
+            vi8 x = vload_bytes(gathered + at);
+            vi8 shown = shown_bytes(x, size == 1, minus_infinities(o->dtype));
+            vstore_bytes(found->shown + at, vload_bytes(found->shown + at) | shown);
+            vstore_bytes(found->altered + at, vload_bytes(found->altered + at) | x);
+        }
     }
 }
 
@@ -65,19 +101,19 @@ static void narrow_by(struct window *window, const struct operand *o, const stru
     int64_t first = window->shown.first;
     int64_t size = dtype_size(o->dtype);
     int64_t bytes = range_length(window->shown) * size;
-    if (bytes < VBYTES || o->element != size) {
-        window->altered = window->shown;
+    if (bytes <= 0)
         return;
-    }
     const char *starts[MAX_BLOCK_ROWS];
     int count = 0;
     for (int64_t row = some.first; row < some.end; row++) {
-        starts[count] = scores_in(o, job, rows, row) + first * size;
+        starts[count] = scores_in(o, job, rows, row) + first * o->element;
         count += count == 0 || starts[count] != starts[count - 1];
     }
 
     struct findings found;
-    if (size == 1)
+    if (bytes < VBYTES || o->element != size)
+        examine_gathered(&found, starts, count, o, range_length(window->shown));
+    else if (size == 1)
         examine(&found, starts, count, bytes, true, (vi8){0});
     else
         examine(&found, starts, count, bytes, false, minus_infinities(o->dtype));
@@ -108,14 +144,13 @@ struct window survey(const struct job *job, const struct rows *rows, struct rang
 static void load_bias(float *to, const struct job *job, const char *from, int64_t count)
 {
     const struct operand *bias = &job->bias;
-    int64_t size = dtype_size(bias->dtype);
-    char gathered[MAX_TILE_KEYS * sizeof(float)];
-    if (bias->element != size && count > 0) {
-        for (int64_t key = 0; key < count; key++)
-            copy_few_bytes(gathered + key * size, from + key * bias->element, size == 2 ? 2 : 4);
-        from = gathered;
+    if (bias->element == dtype_size(bias->dtype)) {
+        load_row(to, from, bias->dtype, count);
+    } else {
+        char gathered[MAX_TILE_KEYS * sizeof(float)] = {0};
+        gather(gathered, from, bias, count);
+        load_row(to, gathered, bias->dtype, count);
     }
-    load_row(to, from, bias->dtype, count);
     float scale = job->attributes->bias_scale;
     for (int64_t at = 0; at < count && scale != 1; at += VL) {
         vf32 x = vload(F32, to, at);

@@ -117,10 +117,10 @@ void set_decodings(struct plan *p, struct attention *a, const struct inference *
     expect_range(p, "antiquantMode", joint.mode, BY_CHANNEL, BY_TOKEN);
     expect_range(p, "keyAntiquantMode", key.mode, BY_CHANNEL, BY_HEAD_AND_SLOT);
     expect_range(p, "valueAntiquantMode", value.mode, BY_CHANNEL, BY_HEAD_AND_SLOT);
-    if (joint.scale || joint.offset) {
-        if (!expect_present(p, joint.scale, "antiquantScale") ||
-            !expect_same_shape(p, joint.offset, joint.scale))
-            return;
+    if (joint.offset)
+        expect_present(p, joint.scale, "antiquantScale");
+    if (joint.scale) {
+        expect_same_shape(p, joint.offset, joint.scale);
         if (key.scale || value.scale || key.offset || value.offset)
             plan_refuse(p, "antiquantScale is given, and so are the key's or the value's own");
         else if (joint.scale->rank == 0 || joint.scale->shape[0] != 2)
@@ -147,7 +147,7 @@ void set_decodings(struct plan *p, struct attention *a, const struct inference *
 /* A 64-bit scale has the bits of a float32 in its lower half. */
 static const view *one_factor(struct plan *p, const view *v)
 {
-    if (dtype_in(v->dtype, SET(U64) | SET(I64)))
+    if (v && dtype_in(v->dtype, SET(U64) | SET(I64)))
         v = plan_complex_part(p, plan_reinterpret(p, v, C64), 0);
     return as_factors(p, v, (struct extents){{1, 1, 1, 1}});
 }
