@@ -236,8 +236,8 @@ static double cost_of(const struct job *job, int64_t panels)
     int64_t depth = patching->channels * shape_count(patching->taps, AXES);
     int64_t patch = patch_bytes(patching, job->axes);
     int64_t live_panels = patching->channels < job->inputs ? panels : 1;
-    double chunk = (double)(panels * (depth * (positions + PACK_ROW) + PER_PANEL) +
-                            patch / CACHE_LINE * STAGE_LINE + PER_PATCH);
+    int64_t staging = patch / CACHE_LINE * STAGE_LINE + PER_PATCH;
+    double chunk = (double)(panels * (depth * (positions + PACK_ROW) + PER_PANEL) + staging);
     if (patch + live_panels * positions * PANEL_ROW_BYTES > ROOM)
         chunk *= 1.05;
     /* Threads do not run evenly, so large chunks leave one of them waiting at the end. */
