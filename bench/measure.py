@@ -78,11 +78,18 @@ class Bench:
         self.library = Library(BUILD / "lib64/libopapi.so", threads=threads, strict=0)
         self.timing = ctypes.CDLL(str(BUILD / "lib64/libtiming.so"))
         self.timing.time_calls.restype = self.timing.time_copy.restype = ctypes.c_double
+        self.timing.time_flops.restype = ctypes.c_double
         self.copy_time = functools.cache(self.measure_copy)
 
     def measure_copy(self, size: int) -> float:
         time.sleep(REST_SECONDS)
         return float(self.timing.time_copy(ctypes.c_size_t(size), self.threads))
+
+    def arithmetic_time(self, flops: float) -> float:
+        if not flops:
+            return 0
+        time.sleep(REST_SECONDS)
+        return float(self.timing.time_flops(ctypes.c_double(flops), self.threads))
 
     def our_side(self, work: Work, call: Any) -> Callable[[int], float]:
         size, executor = call.plan()
@@ -117,6 +124,5 @@ class Bench:
             size = sum(storage.expected.size for storage in call.storages)
         # Neighbouring batches share the machine's mood, so their ratio is steadier than either.
         ratio = statistics.median(b / a for a, b in zip(ours, theirs, strict=True))
-        return Result(
-            statistics.median(ours), statistics.median(theirs), ratio, self.copy_time(size)
-        )
+        limit = max(self.copy_time(size), self.arithmetic_time(work.flops))
+        return Result(statistics.median(ours), statistics.median(theirs), ratio, limit)

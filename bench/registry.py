@@ -23,6 +23,8 @@ class Work:
     theirs: Callable[[], object]
     # For work in place: the name of the input whose memory each such output has.
     sharing: dict[str, str] | None = None
+    # Where arithmetic may be the limit.
+    flops: float = 0
 
 
 Setup = Callable[[Shape, torch.dtype], Work]

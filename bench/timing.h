@@ -23,3 +23,6 @@ double time_calls(prepare_function *prepare, launch_function *launch,
                   int64_t calls);
 /* The machine's limit: the best time in which threads read half of `bytes` and write the other. */
 double time_copy(size_t bytes, int threads);
+/* The machine's other limit: the best time in which threads do that many fp32 operations.
+ * 0 on a CPU without fused multiply-adds. */
+double time_flops(double flops, int threads);
