@@ -12,6 +12,7 @@ from tests.harness.dtypes import ALL_FLOATS, FLOATS
 from tests.harness.layouts import arranged, dense
 from tests.harness.library import AclError
 from tests.harness.samples import FULL, Generator
+from tests.operators.grouped_matmul import ABSENT
 from tests.operators.quant_matmul import codes_in, packed_words, weighted
 
 WEIGHT_QUANT = "aclnnWeightQuantBatchMatmulV2"
@@ -146,9 +147,23 @@ def test_a_weight_of_dtype_int4(library):
     found = result_of(library, WEIGHT_QUANT, arguments)
     assert torch.equal(found, weighted(x, words, scale, None, None, 32))
 
-    with Call(library, WEIGHT_QUANT, arguments, sharing={"y": "weight"}) as call:
-        with pytest.raises(AclError, match="weight is int4, and y overlaps it"):
-            call.plan()
+    overlapping = Call(library, WEIGHT_QUANT, arguments, sharing={"y": "weight"})
+    with overlapping, pytest.raises(AclError, match="weight is int4, and y overlaps it"):
+        overlapping.plan()
+
+
+@pytest.mark.parametrize(
+    ("list_type", "entries"),
+    [(0, [3, 9]), (0, [3, 2]), (1, [3, -1]), (1, [3, 2**63 - 1]), (2, [[0, 3], [2, 1]])],
+)
+def test_a_group_list_that_leads_outside_is_reported(library, list_type, entries):
+    arguments = ABSENT | {"x": [torch.ones(8, 4)], "weight": [torch.ones(2, 4, 4)]}
+    arguments |= {"groupList": torch.tensor(entries), "groupListType": list_type}
+    arguments |= {"out": [Out(torch.float32, (8, 4))]}
+    with Call(library, "aclnnGroupedMatmulV5", arguments) as call:
+        with pytest.raises(AclError, match=r"aclnnGroupedMatmulV5: groupList\[1\].*507035"):
+            call.run()
+        call.read(["out[0]"])
 
 
 @pytest.mark.parametrize("dtype", FLOATS)

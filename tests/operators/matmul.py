@@ -173,3 +173,44 @@ entry(
     (*FLOATS, torch.int8),
     refusals=(Refusal("weightRef is .* rank 2 to 8", {"weightRef": torch.zeros(3)}),),
 )
+
+EQUATIONS = (
+    ("ij,jk->ik", (3, 5), (5, 4)),
+    ("ij->ji", (3, 5)),
+    ("ii", (4, 4)),
+    ("iij->ji", (3, 3, 2)),
+    ("i,i", (7,), (7,)),
+    ("i,j->ij", (3,), (4,)),
+    (",i->i", (), (3,)),
+    ("ba, Ca", (2, 3), (4, 3)),
+    ("ij,ij->i", (3, 5), (1, 5)),
+    ("ij,jk->k", (3, 1), (5, 4)),
+    ("ij,jk->ik", (3, 0), (0, 4)),
+    ("bhqd,bhkd->bqhk", (2, 3, 7, 9), (2, 3, 20, 9)),
+    ("...ij,j...->i...", (2, 1, 3, 4), (4, 5)),
+    ("...i,...i", (2, 3, 4), (3, 4)),
+    ("...i->i", (2, 3, 4)),
+    ("abcdefgh,abcdefgh->abcdefg", (2,) * 8, (2,) * 8),
+    ("bn,anm,bm->ba", (2, 5), (3, 5, 4), (2, 4)),
+)
+
+
+def einsum_samples(g, dtype):
+    for equation, *shapes in EQUATIONS:
+        yield {"tensors": [factor(g, it, dtype) for it in shapes], "equation": equation}
+
+
+entry(
+    "aclnnEinsum",
+    lambda tensors, equation: promoting(torch.einsum)(equation, *tensors),
+    einsum_samples,
+    DTYPES,
+    refusals=(
+        Refusal("is not for 2 tensors", {"equation": "ij->ij"}),
+        Refusal(r"does not fit tensors\[1\]", {"equation": "ij,j->i"}),
+        Refusal("unexpected '1'", {"equation": "ij1,jk->ik"}),
+        Refusal("another extent", {"equation": "ij,kj->ik"}),
+        Refusal("new or repeated", {"equation": "ij,jk->ii"}),
+        Refusal("new or repeated", {"equation": "ij,jk->iz"}),
+    ),
+)
