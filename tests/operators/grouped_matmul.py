@@ -199,8 +199,8 @@ for name, reference, samples, refusals in (
     ("V5", version_4, all_samples, LATER_REFUSALS),
     ("WeightNz", version_4, first_of(plain_samples, 1), REFUSALS),
 ):
-    # As int32 throughout, the first sample is a valid product of int4.
-    refused = tuple(it for it in STANDARD if it not in (*HALF_FIRST, torch.int32))
+    # int8 and int32 are valid too, for quantised factors.
+    refused = tuple(it for it in STANDARD if it not in (*HALF_FIRST, torch.int8, torch.int32))
     entry(
         f"aclnnGroupedMatmul{name}",
         reference,

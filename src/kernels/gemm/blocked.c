@@ -13,6 +13,7 @@ enum {
     PANEL_ELEMENTS = RUN_DEPTH * BLOCK_COLUMNS,
     BLOCK_ROWS = 22 * BAND_ROWS,
     STRIP_STRIDE = RUN_DEPTH + CACHE_LINE / sizeof(real),
+    NARROW_COLUMNS = 4 * MICRO_COLUMNS,
     IN_PLACE_BYTES = 32 * KIB,
 };
 
@@ -60,7 +61,7 @@ static void prepare_panels(struct block_job *job)
         return;
     }
     struct tile b = tile_transposed(tile_at(right->values, part.column, job->k));
-    if (is_dense_reals(&b) && job->width == part.columns &&
+    if (is_dense_reals(&b) && job->width == part.columns && part.rows <= BAND_ROWS &&
         abs_i64(b.row_stride) * job->depth <= IN_PLACE_BYTES) {
         job->panels = (const real *)b.data;
         job->b_stride = in_reals(b.row_stride);
@@ -82,12 +83,15 @@ static void prepare_strip(struct strip *s, const struct block_job *job, int64_t 
     const struct factor *left = &job->p->left;
     real *buffer = job->scratch->strips;
     struct tile a = tile_at(left->values, row, k);
+    /* Few tiles leave no time to copy a strip. Many are better served by a copy, whose
+     * rows cannot compete for the same sets of the cache. */
+    bool narrow = s->columns <= NARROW_COLUMNS;
     s->a = buffer;
     s->a_stride = STRIP_STRIDE;
     s->a_step = 1;
     if (!REAL_IS_F64 && is_coded(left)) {
         decode_along((float *)buffer, STRIP_STRIDE, left, row, s->rows, k, s->depth);
-    } else if (a.dtype == REAL_DTYPE) {
+    } else if (a.dtype == REAL_DTYPE && (narrow || !left->dense_depth)) {
         s->a = (const real *)a.data;
         s->a_stride = in_reals(a.row_stride);
         s->a_step = in_reals(a.column_stride);

@@ -8,7 +8,9 @@
 /* int4 as int8, times 16. May write up to a vector beyond the count. */
 void unpack_int4(int8_t *to, const char *from, int64_t count) PER_ISA(unpack_int4);
 
-/* Lines with dense depth, at most DOT_SPAN of it, as rows. Those may be padded to whole vectors. */
+/* At most DECODED_ROWS lines with dense depth, and at most DOT_SPAN of that, as rows. Those may be
+ * padded to whole vectors. */
+enum { DECODED_ROWS = 8 };
 void decode_along(float *to, int64_t stride, const struct factor *f, int64_t line, int64_t lines,
                   int64_t k, int64_t depth) PER_ISA(decode_along);
 

@@ -78,8 +78,8 @@ void decode_along(float *to, int64_t stride, const struct factor *f, int64_t lin
                   int64_t k, int64_t depth)
 {
     alignas(CACHE_LINE) int8_t buffer[DOT_SPAN + VBYTES];
-    float scales[MICRO_ROWS * MOST_UNITS];
-    float offsets[MICRO_ROWS * MOST_UNITS];
+    float scales[DECODED_ROWS * MOST_UNITS];
+    float offsets[DECODED_ROWS * MOST_UNITS];
     int64_t units = ceil_div(depth, GEMM_SCALE_UNIT);
     read_unit_parameters(scales, f, &f->scale, line, lines, k, units);
     if (f->offset.data)

@@ -3,7 +3,7 @@
 
 #include "kernels/gemm/paths.h"
 
-enum { ADDEND_ELEMENTS = 2048, ADDEND_COLUMNS = 256 };
+enum { ADDEND_ELEMENTS = 2048, ADDEND_COLUMNS = 256, ROWS_AHEAD = 4 };
 
 static void scale_sums(real *sums, int64_t stride, struct part part, vreal alpha)
 {
@@ -38,36 +38,61 @@ static void add_addend(const struct product *p, struct part part, real *sums, in
     }
 }
 
-INLINE void store_rows(enum dtype dtype, struct tile out, struct part part, const real *sums,
-                       int64_t stride)
+INLINE vf32 finished(enum dtype dtype, const float *sums, const char *addend, int64_t j, vf32 alpha,
+                     vf32 beta)
 {
+    vf32 scaled = alpha * vload(F32, sums, j);
+    return addend ? vfma(beta, vload(dtype, addend, j), scaled) : scaled;
+}
+
+/* Everything in one pass. A row's last vector overlaps the one before, and so is read first. */
+INLINE void finish_rows(enum dtype dtype, const struct product *p, struct part part,
+                        const float *sums, int64_t stride, bool adds, float alpha)
+{
+    struct tile out = tile_at(p->out, part.row, part.column);
+    struct tile addend = adds ? tile_at(p->addend, part.row, part.column) : (struct tile){0};
+    vf32 alphas = splat(alpha);
+    vf32 betas = splat((float)p->beta);
     int64_t last = part.columns - VL;
     for (int64_t i = 0; i < part.rows; i++, sums += stride, out.data += out.row_stride) {
-        for (int64_t j = 0; j < last; j += VL)
-            vstore(dtype, out.data, j, vload(F32, sums, j));
-        vstore(dtype, out.data, last, vload(F32, sums, last));
+        const char *terms = adds ? addend.data + i * addend.row_stride : NULL;
+        vf32 end = finished(dtype, sums, terms, last, alphas, betas);
+        for (int64_t j = 0; j < last; j += VL) {
+            __builtin_prefetch(out.data + ROWS_AHEAD * out.row_stride + j * dtype_size(dtype), 1);
+            vstore(dtype, out.data, j, finished(dtype, sums, terms, j, alphas, betas));
+        }
+        vstore(dtype, out.data, last, end);
     }
 }
 
 void deliver(const struct product *p, struct part part, real *sums, int64_t stride)
 {
-    for (int64_t done = 0; p->addend.data && done < part.columns; done += ADDEND_COLUMNS) {
-        struct part piece = part;
-        piece.column += done;
-        piece.columns = min_i64(ADDEND_COLUMNS, part.columns - done);
-        add_addend(p, piece, sums + done, stride);
+    bool by_rows =
+        !REAL_IS_F64 && is_loadable(&p->out) && has_dense_rows(&p->out) && part.columns >= VL;
+    bool adds = p->addend.data != NULL;
+    double alpha = p->alpha;
+    if (adds && !(by_rows && p->addend.dtype == p->out.dtype && has_dense_rows(&p->addend))) {
+        for (int64_t done = 0; done < part.columns; done += ADDEND_COLUMNS) {
+            struct part piece = part;
+            piece.column += done;
+            piece.columns = min_i64(ADDEND_COLUMNS, part.columns - done);
+            add_addend(p, piece, sums + done, stride);
+        }
+        adds = false;
+        alpha = 1;
     }
-    if (!p->addend.data && p->alpha != 1)
-        scale_sums(sums, stride, part, vconst(p->alpha));
 
-    struct tile out = tile_at(p->out, part.row, part.column);
-    struct tile from = tile_of_sums(sums, stride);
-    if (REAL_IS_F64 || !is_loadable(&out) || !has_dense_rows(&out) || part.columns < VL)
+    if (!by_rows) {
+        if (alpha != 1)
+            scale_sums(sums, stride, part, vconst(alpha));
+        struct tile out = tile_at(p->out, part.row, part.column);
+        struct tile from = tile_of_sums(sums, stride);
         move_matrix(&out, &from, part.rows, part.columns);
-    else if (out.dtype == F32)
-        store_rows(F32, out, part, sums, stride);
-    else if (out.dtype == F16)
-        store_rows(F16, out, part, sums, stride);
-    else
-        store_rows(BF16, out, part, sums, stride);
+    } else if (p->out.dtype == F32) {
+        finish_rows(F32, p, part, (float *)sums, stride, adds, (float)alpha);
+    } else if (p->out.dtype == F16) {
+        finish_rows(F16, p, part, (float *)sums, stride, adds, (float)alpha);
+    } else {
+        finish_rows(BF16, p, part, (float *)sums, stride, adds, (float)alpha);
+    }
 }

@@ -6,11 +6,16 @@
 #include "kernels/gemm/paths.h"
 #include "runtime/pool.h"
 
-enum { TILE_ROWS = 3, SPAN_COLUMNS = 512, LINE_STRIDE = DOT_SPAN + CACHE_LINE / sizeof(real) };
+enum {
+    TILE_ROWS = 3,
+    MOST_LINES = 2 * DOT_LINES,
+    SPAN_COLUMNS = 512,
+    LINE_STRIDE = DOT_SPAN + CACHE_LINE / sizeof(real)
+};
 
 struct scratch {
     real sums[DOT_ROWS * SPAN_COLUMNS];
-    real lines[DOT_LINES * LINE_STRIDE];
+    real lines[MOST_LINES * LINE_STRIDE];
     real rows[DOT_ROWS * LINE_STRIDE];
 };
 
@@ -29,8 +34,11 @@ INLINE vreal load_last(enum dtype dtype, const char *from, int64_t count)
     return load_as_reals(dtype, (const char *)&bytes, 0);
 }
 
+/* A lone row takes twice the lines, to have enough sums that do not wait for each other. */
+INLINE int lines_in_tile(int rows) { return rows == 1 ? MOST_LINES : DOT_LINES; }
+
 /* `count` is less than REAL_LANES only at the end of the lines. */
-INLINE void dot_step(enum dtype dtype, int rows, vreal sums[][DOT_LINES], const struct dots *d,
+INLINE void dot_step(enum dtype dtype, int rows, vreal sums[][MOST_LINES], const struct dots *d,
                      const char *const *lines, int64_t k, int64_t count)
 {
     vreal left[TILE_ROWS];
@@ -38,7 +46,7 @@ INLINE void dot_step(enum dtype dtype, int rows, vreal sums[][DOT_LINES], const 
     for (int i = 0; i < rows; i++)
         left[i] = load_reals(d->rows + i * d->row_stride + k);
     UNROLL
-    for (int j = 0; j < DOT_LINES; j++) {
+    for (int j = 0; j < lines_in_tile(rows); j++) {
         const char *from = lines[j] + k * dtype_size(dtype);
         vreal right = __builtin_constant_p(count) ? load_as_reals(dtype, from, 0)
                                                   : load_last(dtype, from, count);
@@ -48,24 +56,24 @@ INLINE void dot_step(enum dtype dtype, int rows, vreal sums[][DOT_LINES], const 
     }
 }
 
-INLINE void dot_tile(enum dtype dtype, int rows, const struct dots *d, int64_t line)
+/* Where lines are missing at the end, the last one stands in. */
+INLINE void dot_tile(enum dtype dtype, int rows, const struct dots *d, int64_t tile, int64_t run)
 {
-    const char *lines[DOT_LINES];
-    point_at_lines(lines, d->lines, d->line_stride, line, d->line_count);
-    int64_t ahead = DOT_LINES * d->line_stride;
+    const char *lines[MOST_LINES];
+    UNROLL
+    for (int j = 0; j < lines_in_tile(rows); j++)
+        lines[j] = d->lines + min_i64(tile + j * run, d->line_count - 1) * d->line_stride;
 
-    /* A lone row takes two sets of sums in turn, to hide the latency of an addition. */
-    vreal sums[TILE_ROWS][DOT_LINES] = {0};
-    int64_t stride = max_i64(CACHE_LINE / dtype_size(dtype), 2 * REAL_LANES);
+    vreal sums[TILE_ROWS][MOST_LINES] = {0};
     int64_t k = 0;
-    for (; k + stride <= d->depth; k += stride) {
+    int64_t in_cache_line = CACHE_LINE / dtype_size(dtype);
+    for (; k + in_cache_line <= d->depth; k += in_cache_line) {
         UNROLL
-        for (int j = 0; j < DOT_LINES; j++)
-            __builtin_prefetch(lines[j] + k * dtype_size(dtype) + ahead);
+        for (int j = 0; j < lines_in_tile(rows); j++)
+            __builtin_prefetch(lines[j] + k * dtype_size(dtype) + DOT_AHEAD);
         UNROLL
-        for (int step = 0; step < stride / REAL_LANES; step++)
-            dot_step(dtype, rows, rows == 1 ? sums + step % 2 : sums, d, lines,
-                     k + step * REAL_LANES, REAL_LANES);
+        for (int64_t step = 0; step < in_cache_line; step += REAL_LANES)
+            dot_step(dtype, rows, sums, d, lines, k + step, REAL_LANES);
     }
     for (; k + REAL_LANES <= d->depth; k += REAL_LANES)
         dot_step(dtype, rows, sums, d, lines, k, REAL_LANES);
@@ -73,14 +81,14 @@ INLINE void dot_tile(enum dtype dtype, int rows, const struct dots *d, int64_t l
         dot_step(dtype, rows, sums, d, lines, k, d->depth - k);
 
     UNROLL
-    for (int j = 0; j < DOT_LINES && rows == 1; j++)
-        sums[0][j] += sums[1][j];
-    UNROLL
-    for (int i = 0; i < rows; i++)
-        add_lane_sums(d->sums + i * SPAN_COLUMNS + line, sums[i]);
+    for (int i = 0; i < rows; i++) {
+        UNROLL
+        for (int j = 0; j < lines_in_tile(rows); j += DOT_LINES)
+            add_lane_sums(d->sums + i * SPAN_COLUMNS + tile + j * run, run, sums[i] + j);
+    }
 }
 
-/* For fewer lines than a tile has: the sums that it would spend on them share the depth. */
+/* For one row and one line, whose sums share the depth. */
 INLINE void dot_single(enum dtype dtype, const struct dots *d, int64_t line)
 {
     enum { STREAMS = 8 };
@@ -110,17 +118,18 @@ INLINE void dot_lines_as(enum dtype dtype, const struct dots *all, int64_t rows,
         dot_single(dtype, all, 0);
         return;
     }
-    for (int64_t line = 0; line < all->line_count; line += DOT_LINES) {
+    int64_t run = run_length(all->line_count, lines_in_tile(rows == 1 ? 1 : TILE_ROWS));
+    for (int64_t tile = 0; tile < run; tile++) {
         struct dots d = *all;
-        for (int64_t left = rows; left > 0;) {
-            /* Two and two are faster than three and one. */
-            int taken = left == 4 ? 2 : (int)min_i64(left, TILE_ROWS);
-            if (taken == 1)
-                dot_tile(dtype, 1, &d, line);
-            else if (taken == 2)
-                dot_tile(dtype, 2, &d, line);
+        if (rows == 1)
+            dot_tile(dtype, 1, &d, tile, run);
+        /* Threes and twos make up any other number. */
+        for (int64_t left = rows; left > 1;) {
+            int taken = left == 2 || left == 4 ? 2 : TILE_ROWS;
+            if (taken == 2)
+                dot_tile(dtype, 2, &d, tile, run);
             else
-                dot_tile(dtype, TILE_ROWS, &d, line);
+                dot_tile(dtype, TILE_ROWS, &d, tile, run);
             d.sums += taken * SPAN_COLUMNS;
             d.rows += taken * d.row_stride;
             left -= taken;
@@ -172,8 +181,8 @@ static void dot_span(const struct product *p, struct part part, struct scratch *
     }
     d.lines = (const char *)scratch->lines;
     d.line_stride = d.row_stride * (int64_t)sizeof(real);
-    for (int64_t line = 0; line < part.columns; line += DOT_LINES, d.sums += DOT_LINES) {
-        d.line_count = min_i64(DOT_LINES, part.columns - line);
+    for (int64_t line = 0; line < part.columns; line += MOST_LINES, d.sums += MOST_LINES) {
+        d.line_count = min_i64(MOST_LINES, part.columns - line);
         struct tile lines = tile_at(right->values, part.column + line, part.k);
         if (!REAL_IS_F64 && is_coded(right))
             decode_along((float *)scratch->lines, d.row_stride, right, part.column + line,
@@ -192,8 +201,7 @@ void dot_path(const struct product *p, struct part part)
     for (; span.column < part.column + part.columns; span.column += SPAN_COLUMNS) {
         span.columns = min_i64(SPAN_COLUMNS, part.column + part.columns - span.column);
         for (int64_t i = 0; i < part.rows; i++)
-            for (int64_t j = 0; j < span.columns + DOT_LINES - 1 && j < SPAN_COLUMNS;
-                 j += REAL_LANES)
+            for (int64_t j = 0; j < multiple_above(span.columns, MOST_LINES); j += REAL_LANES)
                 store_reals(scratch->sums + i * SPAN_COLUMNS + j, (vreal){0});
         for (span.k = part.k; span.k < part.k + part.depth; span.k += depth) {
             span.depth = min_i64(depth, part.k + part.depth - span.k);

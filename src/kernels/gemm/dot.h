@@ -6,31 +6,27 @@
 
 enum {
     DOT_LINES = 4,
+    DOT_AHEAD = 512, /* bytes, in each stream */
     DOT_SPAN = 4096, /* the depth that is summed in registers */
     DOT_UNIT = 128,  /* spans start at its multiples: the int4 in the widest vector */
 };
 
-/* Where lines are missing at the end, the last one stands in. */
-INLINE void point_at_lines(const char **lines, const char *data, int64_t stride, int64_t first,
-                           int64_t count)
-{
-    UNROLL
-    for (int j = 0; j < DOT_LINES; j++)
-        lines[j] = data + min_i64(first + j, count - 1) * stride;
-}
+/* Memory is a third faster for several streams than for one. So the lines are cut into as many
+ * runs as a tile has lines, and tile t takes line t of each. This is the length of a run. */
+INLINE int64_t run_length(int64_t count, int runs) { return ceil_div(count, runs); }
 
 INLINE vf32 add_zipped(int size, vf32 a, vf32 b)
 {
     return (vf32)vzip(size, false, (vi8)a, (vi8)b) + (vf32)vzip(size, true, (vi8)a, (vi8)b);
 }
 
-/* to[j] += the sum of the lanes of vectors[j]. */
-INLINE void add_lane_sums(real *to, const vreal vectors[DOT_LINES])
+/* to[j * stride] += the sum of the lanes of vectors[j], for DOT_LINES of them. */
+INLINE void add_lane_sums(real *to, int64_t stride, const vreal *vectors)
 {
     if (REAL_IS_F64) {
         UNROLL
         for (int j = 0; j < DOT_LINES; j++)
-            to[j] += sum_of_lanes(vectors[j]);
+            to[j * stride] += sum_of_lanes(vectors[j]);
         return;
     }
     vf32 quads = add_zipped(8, add_zipped(4, (vf32)vectors[0], (vf32)vectors[1]),
@@ -39,6 +35,7 @@ INLINE void add_lane_sums(real *to, const vreal vectors[DOT_LINES])
         quads += (vf32)SWAP(quads, SWAPPED_8);
     if (VL > 4)
         quads += (vf32)SWAP(quads, SWAPPED_4);
-    typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
-    *(quad *)to += __builtin_shufflevector(quads, quads, 0, 1, 2, 3);
+    UNROLL
+    for (int j = 0; j < DOT_LINES; j++)
+        to[j * stride] += quads[j];
 }

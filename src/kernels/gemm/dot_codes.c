@@ -11,15 +11,14 @@
 #include "kernels/vec/bytes.h"
 
 enum {
-    BATCH_LINES = 4 * DOT_LINES, /* whose scales are converted together */
-    MOST_UNITS = DOT_SPAN / GEMM_SCALE_UNIT,
-    PARAMETERS = BATCH_LINES * MOST_UNITS + VL,
+    BATCH_UNITS = 2 * DOT_SPAN /
+        GEMM_SCALE_UNIT, /* scales of one run that are converted together */
+    PARAMETERS = DOT_LINES * BATCH_UNITS + VL,
 };
 
 struct lines {
     const char *codes[DOT_LINES];
-    const char *scales[DOT_LINES]; /* floats, one for each unit of depth */
-    int64_t to_offsets;            /* in floats, from a scale */
+    const float *scales[DOT_LINES]; /* for each unit of depth; offsets lie PARAMETERS further on */
 };
 
 INLINE float gain_of(enum dtype dtype) { return dtype == I4 ? 0x1p28F : 0x1p24F; }
@@ -53,104 +52,137 @@ INLINE void shuffle_row(enum dtype dtype, vf32 *to, const float *row, int64_t de
     }
 }
 
-/* The sum, in each lane, of its codes times their partners. */
-INLINE vf32 dot_vector(enum dtype dtype, bool has_offset, vi8 codes, const vf32 *row, vf32 offset)
+/* Of int4, the low or the high nibbles, as bytes. */
+INLINE vi8 signed_bytes(enum dtype dtype, vi8 codes, int nibble)
 {
-    vi8 halves[2] = {codes, codes};
-    if (dtype == I4) {
-        halves[0] = (vi8)((vu32)codes << 4 & 0xf0f0f0f0);
-        halves[1] = (vi8)((vu32)codes & 0xf0f0f0f0);
-    }
-    vf32 sum = {0};
-    UNROLL
-    for (int i = 0; i < codes_in_lane(dtype); i++) {
-        vi32 code = dtype == I4 ? vbyte_on_top(halves[i % 2], i / 2) : vbyte_on_top(codes, i);
-        vf32 weight = __builtin_convertvector(code, vf32);
-        weight = has_offset ? weight + offset : weight;
-        sum = i == 0 ? weight * row[i] : vfma(weight, row[i], sum);
-    }
-    return sum;
+    return dtype == I8 ? codes : (vi8)((vu32)codes << (nibble == 0 ? 4 : 0) & 0xf0f0f0f0);
 }
 
-/* `bytes` is less than a vector's only at the end of the lines. */
+/* A vector of codes from each line. `bytes` is less than a vector's only at the lines' end. */
 INLINE void dot_step(enum dtype dtype, bool has_offset, vf32 *sums, const struct lines *lines,
-                     const vf32 *row, int64_t vector, int bytes)
+                     const vf32 *row, uint64_t vector, int bytes)
 {
-    int quads_in_unit = GEMM_SCALE_UNIT / (4 * codes_in_lane(dtype));
-    int64_t unit = (int64_t)((uint64_t)vector * (VL / 4) / quads_in_unit);
+    int nibbles = dtype == I4 ? 2 : 1;
+    int quads_in_unit = 2 / nibbles;
+    uint64_t unit = VL / 4 >= quads_in_unit ? vector * (VL / 4 / quads_in_unit) : vector / 2;
     bool whole = __builtin_constant_p(bytes);
+    vf32 terms[DOT_LINES] = {0};
+    UNROLL
+    for (int nibble = 0; nibble < nibbles; nibble++) {
+        vi8 codes[DOT_LINES];
+        UNROLL
+        for (int j = 0; j < DOT_LINES; j++) {
+            const char *from = lines->codes[j] + vector * VBYTES;
+            codes[j] =
+                signed_bytes(dtype, whole ? vload_bytes(from) : vload_part(from, bytes), nibble);
+        }
+        UNROLL
+        for (int byte = 0; byte < 4; byte++) {
+            vf32 partners = row[(vector * 4 + byte) * nibbles + nibble];
+            UNROLL
+            for (int j = 0; j < DOT_LINES; j++) {
+                vf32 weight = __builtin_convertvector(vbyte_on_top(codes[j], byte), vf32);
+                if (has_offset)
+                    weight +=
+                        vspread_over_quads(lines->scales[j] + PARAMETERS + unit, quads_in_unit);
+                vf32 term =
+                    nibble + byte == 0 ? weight * partners : vfma(weight, partners, terms[j]);
+
+                terms[j] = term;
+            }
+        }
+        /* Loading the codes again costs less than the registers to keep them. */
+        __asm__ volatile("" ::: "memory");
+    }
     vi32 lane_end = {0};
     UNROLL
     for (int lane = 0; lane < VL; lane++)
         lane_end[lane] = 4 * lane + 4;
     UNROLL
     for (int j = 0; j < DOT_LINES; j++) {
-        const char *from = lines->codes[j] + vector * VBYTES;
-        const float *scale = (const float *)lines->scales[j] + unit;
-        vf32 offset = {0};
-        if (has_offset)
-            offset = vspread_over_quads(scale + lines->to_offsets, quads_in_unit) * gain_of(dtype);
         vf32 sum =
-            dot_vector(dtype, has_offset, whole ? vload_bytes(from) : vload_part(from, bytes),
-                       row + vector * codes_in_lane(dtype), offset);
-        sum = vfma(sum, vspread_over_quads(scale, quads_in_unit), sums[j]);
+            vfma(terms[j], vspread_over_quads(lines->scales[j] + unit, quads_in_unit), sums[j]);
         sums[j] = whole ? sum : vselect(lane_end <= bytes, sum, sums[j]);
     }
 }
 
-INLINE void dot_batch(enum dtype dtype, bool has_offset, float *sums, const vf32 *row,
-                      const struct factor *f, struct part part, const float *parameters)
+/* Successive tiles, whose scales are at hand. */
+struct tiles {
+    float *sums;
+    int64_t run, count;
+    const char *codes[DOT_LINES];
+    const char *later_scales[DOT_LINES];
+    int64_t lines[DOT_LINES]; /* in each run, which only at the end is less than the count */
+    int64_t code_stride, scale_stride;
+    int64_t units;
+    float parameters[2 * PARAMETERS];
+};
+
+INLINE void dot_tiles(enum dtype dtype, bool has_offset, const struct tiles *t, const vf32 *row)
 {
-    int64_t units = part.depth / GEMM_SCALE_UNIT;
-    int64_t bytes = part.depth * dtype_bits(dtype) / 8;
-    int64_t ahead = BATCH_LINES * f->values.row_stride;
-    const char *codes = factor_at(f, part.column, part.k);
-    for (int64_t line = 0; line < part.columns; line += DOT_LINES) {
-        struct lines lines = {.to_offsets = PARAMETERS};
-        point_at_lines(lines.codes, codes, f->values.row_stride, line, part.columns);
-        point_at_lines(lines.scales, (const char *)parameters, units * 4, line, part.columns);
+    uint64_t bytes = (uint64_t)t->units * GEMM_SCALE_UNIT * dtype_bits(dtype) / 8;
+    for (int64_t tile = 0; tile < t->count; tile++) {
+        struct lines lines;
+        UNROLL
+        for (int j = 0; j < DOT_LINES; j++) {
+            int64_t own = min_i64(tile, t->lines[j] - 1);
+            lines.codes[j] = t->codes[j] + own * t->code_stride;
+            lines.scales[j] = t->parameters + j * BATCH_UNITS + own * t->units;
+            __builtin_prefetch(t->later_scales[j] + tile * t->scale_stride);
+        }
         vf32 vectors[DOT_LINES] = {0};
-        for (int64_t vector = 0; vector < bytes / VBYTES; vector++) {
+        for (uint64_t vector = 0; vector < bytes / VBYTES; vector++) {
             UNROLL
             for (int j = 0; j < DOT_LINES; j++)
-                __builtin_prefetch(lines.codes[j] + vector * VBYTES + ahead);
+                __builtin_prefetch(lines.codes[j] + vector * VBYTES + DOT_AHEAD);
             dot_step(dtype, has_offset, vectors, &lines, row, vector, VBYTES);
         }
         if (bytes % VBYTES != 0)
             dot_step(dtype, has_offset, vectors, &lines, row, bytes / VBYTES, bytes % VBYTES);
-        add_lane_sums(sums + line, vectors);
+        add_lane_sums(t->sums + tile, t->run, vectors);
     }
 }
 
-static void prefetch_scales(const struct factor *f, struct part part)
+/* Where lines are missing at the end, the last one stands in. */
+static void prepare_tiles(struct tiles *t, const struct factor *f, struct part part, int64_t first)
 {
-    const char *first = tile_at(f->scale, part.column, 0).data;
-    int64_t bytes = min_i64(BATCH_LINES * f->scale.row_stride, 4 * KIB);
-    for (int64_t at = 0; at < bytes; at += CACHE_LINE)
-        __builtin_prefetch(first + at);
+    for (int j = 0; j < DOT_LINES; j++) {
+        int64_t own = min_i64(first + j * t->run, part.columns - 1);
+        int64_t line = part.column + own;
+        t->lines[j] = min_i64(t->count, part.columns - own);
+        t->codes[j] = factor_at(f, line, part.k);
+        t->later_scales[j] = tile_at(f->scale, line + t->count, 0).data;
+        __builtin_prefetch(t->codes[j]);
+
+        float *scales = t->parameters + j * BATCH_UNITS;
+        read_unit_parameters(scales, f, &f->scale, line, t->lines[j], part.k, t->units);
+        if (!f->offset.data)
+            continue;
+        float *offsets = scales + PARAMETERS;
+        read_unit_parameters(offsets, f, &f->offset, line, t->lines[j], part.k, t->units);
+        for (int64_t i = 0; i < t->lines[j] * t->units; i++)
+            offsets[i] *= gain_of(f->values.dtype);
+    }
 }
 
 INLINE void dot_codes_as(enum dtype dtype, float *sums, const float *row, const struct factor *f,
                          struct part part)
 {
     vf32 shuffled[DOT_SPAN / VL];
-    float parameters[2 * PARAMETERS];
-    prefetch_scales(f, part);
     shuffle_row(dtype, shuffled, row, part.depth);
-    int64_t units = part.depth / GEMM_SCALE_UNIT;
-    for (int64_t left = part.columns; left > 0; left -= BATCH_LINES, sums += BATCH_LINES) {
-        struct part batch = part;
-        batch.columns = min_i64(BATCH_LINES, left);
-        part.column += BATCH_LINES;
-        prefetch_scales(f, part);
-        read_unit_parameters(parameters, f, &f->scale, batch.column, batch.columns, part.k, units);
-        if (!f->offset.data) {
-            dot_batch(dtype, false, sums, shuffled, f, batch, parameters);
-            continue;
-        }
-        read_unit_parameters(parameters + PARAMETERS, f, &f->offset, batch.column, batch.columns,
-                             part.k, units);
-        dot_batch(dtype, true, sums, shuffled, f, batch, parameters);
+    struct tiles t;
+    t.run = run_length(part.columns, DOT_LINES);
+    t.code_stride = f->values.row_stride;
+    t.scale_stride = f->scale.row_stride;
+    t.units = part.depth / GEMM_SCALE_UNIT;
+    for (int64_t first = 0; first < t.run; first += t.count) {
+        t.sums = sums + first;
+        t.count = min_i64(BATCH_UNITS / t.units, t.run - first);
+        prepare_tiles(&t, f, part, first);
+        if (f->offset.data)
+            dot_tiles(dtype, true, &t, shuffled);
+        else
+            dot_tiles(dtype, false, &t, shuffled);
     }
 }
 

@@ -16,8 +16,12 @@ path_function dot_path PER_REAL(dot_path);
 enum { SWEEP_ROWS = 18 };
 path_function sweep_path PER_REAL(sweep_path);
 
+/* A whole product so small that preparing it would take longer, with `real` operands alone. */
+enum { TINY_DEPTH = 8, TINY_WORK = 400 };
+path_function tiny_path PER_REAL(tiny_path);
+
 /* Any shape. Codes must be the left factor if their depth is dense, and otherwise the right. */
-enum { BAND_ROWS = 8 * MICRO_ROWS, BLOCK_COLUMNS = 192 };
+enum { BAND_ROWS = 8 * MICRO_ROWS, BLOCK_COLUMNS = 128 };
 path_function blocked_path PER_REAL(blocked_path);
 
 /* Applies alpha and the addend to a part's finished sums, and stores them. Their rows are padded

@@ -79,9 +79,21 @@ static path_function *path_for_few_rows(const struct factor *right, int64_t rows
     return rows == 1 && !is_coded(right) ? dot_path : NULL;
 }
 
+static bool is_tiny(const struct product *p)
+{
+    return p->depth <= TINY_DEPTH && p->rows * p->columns * (p->depth + 2) <= TINY_WORK &&
+           p->left.values.dtype == REAL_DTYPE && p->right.values.dtype == REAL_DTYPE &&
+           p->out.dtype == REAL_DTYPE && (!p->addend.data || p->addend.dtype == REAL_DTYPE);
+}
+
 static void choose_path(struct job *job)
 {
     const struct product *p = &job->batch->first;
+    job->depth = p->depth;
+    if (is_tiny(p)) {
+        job->path = tiny_path;
+        return;
+    }
     bool coded = is_coded(&p->right);
     job->transposed = !coded && p->columns < p->rows;
     job->path = job->transposed ? path_for_few_rows(&p->left, p->columns, p->rows, p->depth)
@@ -96,7 +108,6 @@ static void choose_path(struct job *job)
     }
     job->rows = job->transposed ? p->columns : p->rows;
     job->columns = job->transposed ? p->rows : p->columns;
-    job->depth = p->depth;
 }
 
 /* ---- Chunks ---- */
