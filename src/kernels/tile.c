@@ -48,8 +48,13 @@ INLINE void copy_rows_by_two_moves(struct copy c, int64_t bytes, int move)
     for (int64_t row = 0; row < c.rows; row++) {
         char *to = c.to + row * c.to_row;
         const char *from = c.from + row * c.from_row;
-        memmove(to, from, (size_t)move);
-        memmove(to + bytes - move, from + bytes - move, (size_t)move);
+        /* In pieces, since GCC calls the C library for a longer memmove. */
+        UNROLL
+        for (int at = 0; at < move; at += 16) {
+            size_t piece = (size_t)min_i64(move, 16);
+            memmove(to + at, from + at, piece);
+            memmove(to + bytes - move + at, from + bytes - move + at, piece);
+        }
     }
 }
 
