@@ -109,3 +109,9 @@ def test_histc_over_the_whole_range_of_a_dtype(library, dtype):
     x = torch.tensor([-1, -0.4, 0.1, 0.2, 1], dtype=dtype) * torch.finfo(dtype).max
     found = run(library, "aclnnHistc", self=x, bins=4, min=0, max=0, out=Out(torch.int32, (4,)))
     assert found["out"].tolist() == [1, 1, 2, 1]
+
+
+def test_a_total_may_be_a_vector_of_one(library):
+    x = torch.arange(6.0).reshape(2, 3)
+    arguments = {"dims": [0, 1], "keepDim": False, "dtype": x.dtype, "out": Out(x.dtype, (1,))}
+    assert run(library, "aclnnReduceSum", self=x, **arguments)["out"].tolist() == [15]

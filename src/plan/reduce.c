@@ -51,6 +51,8 @@ bool expect_reduced_shape(struct plan *p, const view *out, const view *in, dim_s
 {
     int64_t shape[MAX_RANK];
     int rank = reduced_shape(shape, in, dims, keep);
+    if (rank == 0 && out && out->rank == 1) /* ggml has no rank 0 */
+        shape[rank++] = 1;
     return expect_shape(p, out, shape, rank);
 }
 
