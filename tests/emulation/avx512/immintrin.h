@@ -75,3 +75,6 @@ typedef int16_t emulated_i16x16 __attribute__((vector_size(32)));
     ((__m256i) __builtin_convertvector((emulated_i32x16)(a), emulated_i16x16))
 #define _mm512_maskz_loadu_epi16 emulated_masked_words
 #define _mm512_stream_si512 emulated_stream
+/* SIMDe's own alias has the wrong parameters. */
+#undef _mm512_madd_epi16
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
