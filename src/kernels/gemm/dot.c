@@ -6,10 +6,11 @@
 #include "kernels/gemm/paths.h"
 #include "runtime/pool.h"
 
+/* A span is no power of two, so that its runs seldom compete for the same sets of the cache. */
 enum {
     TILE_ROWS = 3,
     MOST_LINES = 2 * DOT_LINES,
-    SPAN_COLUMNS = 512,
+    SPAN_COLUMNS = 496,
     LINE_STRIDE = DOT_SPAN + CACHE_LINE / sizeof(real)
 };
 

@@ -20,7 +20,15 @@ static struct tile tile_of_reals(real *data, int64_t row_stride, int64_t column_
 
 void move_matrix(const struct tile *to, const struct tile *from, int64_t rows, int64_t columns)
 {
-    int64_t elements = TILE_BYTES / max_i64(dtype_size(to->dtype), dtype_size(from->dtype));
+    /* move_tile is fast where it writes dense rows. */
+    int64_t size = dtype_size(to->dtype);
+    if (to->row_stride == size && to->column_stride != size) {
+        struct tile to_transposed = tile_transposed(*to);
+        struct tile from_transposed = tile_transposed(*from);
+        move_matrix(&to_transposed, &from_transposed, columns, rows);
+        return;
+    }
+    int64_t elements = TILE_BYTES / max_i64(size, dtype_size(from->dtype));
     int64_t width = min_i64(columns, elements / min_i64(max_i64(rows, 1), 32));
     for (int64_t column = 0; column < columns; column += width) {
         for (int64_t row = 0, height = elements / width; row < rows; row += height) {
