@@ -7,6 +7,7 @@
 
 enum {
     PASS_DEPTH = 8,
+    AHEAD_BYTES = 512,
     SPAN_DEPTH = 256, /* of the left factor, packed at a time */
     SUM_ELEMENTS = 4096,
     LEAST_WIDTH = 256,
@@ -32,10 +33,14 @@ INLINE void sweep_rows(enum dtype dtype, int rows, struct pass pass)
 {
     struct micro_shape shape = {rows, MICRO_VECTORS};
     struct micro_a left = micro_rows(pass.left, SPAN_DEPTH);
-    int64_t ahead = PASS_DEPTH * pass.right_stride;
+    int64_t lead = min_i64(pass.columns, AHEAD_BYTES / dtype_size(dtype));
     for (int64_t column = 0; column < pass.columns; column += MICRO_COLUMNS) {
         struct micro_tile tile = micro_zero();
         const char *from = pass.right + column * dtype_size(dtype);
+        /* Near the end of the rows, the next pass's are prefetched. */
+        int64_t ahead = column + lead < pass.columns ? lead * dtype_size(dtype)
+                                                     : (lead - pass.columns) * dtype_size(dtype) +
+                                                           PASS_DEPTH * pass.right_stride;
 #pragma GCC unroll 4
         for (int64_t k = 0; k < pass.depth; k++, from += pass.right_stride) {
             vreal right[MICRO_VECTORS];
