@@ -10,7 +10,7 @@
 
 engine_function chain_engine PER_ISA(chain_engine);
 
-enum { CHAIN_TILE_BYTES = 2 * KIB, LEAST_CHUNK = 8 * KIB, MOST_CHUNK = 64 * KIB };
+enum { CHAIN_TILE_BYTES = 4 * KIB, LEAST_CHUNK = 8 * KIB, MOST_CHUNK = 64 * KIB };
 /* In elements: whole blocks, for a kernel of any dtype. */
 enum { WHOLE = MAP_BLOCK_VECTORS * VBYTES };
 /* A chunk's buffers: for inputs, for results, and for the conversions around one kernel. */
@@ -40,6 +40,7 @@ struct link {
 struct chain_job {
     const struct bound_step *bound;
     int64_t count, tile, chunk; /* in elements */
+    int64_t share; /* of a tile, for each link to prefetch */
     bool stream;
     int input_count, link_count;
     struct input inputs[MAX_STEP_INPUTS];
@@ -90,7 +91,7 @@ static const char *locate_input(const struct pass *pass, int index)
     return buffer;
 }
 
-static void run_kernel(const struct pass *pass, struct link const *link, char *to, bool stream)
+static void run_kernel(const struct pass *pass, const struct link *link, char *to, bool stream)
 {
     const struct chain_link *step = link->step;
     struct map_rows rows = link->rows;
@@ -140,12 +141,12 @@ static const char *run_link(const struct pass *pass, const struct link *link)
 static void prefetch_share(const struct pass *pass, int link)
 {
     const struct chain_job *job = pass->job;
-    int64_t share = ceil_div(job->tile, job->link_count);
+    int64_t share = job->share;
     for (const struct input *input = job->inputs; input < job->inputs + job->input_count; input++) {
         if (input->layout != DENSE)
             continue;
         int64_t size = input->tile.column_stride;
-        const char *next = input->tile.data + (pass->begin + 2 * job->tile + link * share) * size;
+        const char *next = input->tile.data + (pass->begin + job->tile + link * share) * size;
         for (int64_t byte = 0; byte < share * size; byte += CACHE_LINE)
             __builtin_prefetch(next + byte);
     }
@@ -265,6 +266,7 @@ void chain_engine(const struct bound_step *bound)
     assign_buffers(&job);
 
     job.tile = CHAIN_TILE_BYTES / widest;
+    job.share = ceil_div(job.tile, job.link_count);
     int64_t chunk = min_i64(max_i64(job.count / (8 * pool_threads()), LEAST_CHUNK), MOST_CHUNK);
     job.chunk = ceil_div(chunk, job.tile) * job.tile;
     parallel_for(ceil_div(job.count, job.chunk), run_chunk, &job);
