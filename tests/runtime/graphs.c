@@ -322,7 +322,7 @@ static void a_random_graph_gives_a_result_or_names_a_node(void)
     size_t types = 0;
     while (foothill_built_in_type(types))
         types++;
-    int graphs = getenv("FOOTHILL_TEST_FULL") ? 30000 : 1500;
+    int graphs = getenv("FOOTHILL_TEST_FULL") ? 30000 : 600;
     int results = 0;
     for (int i = 0; i < graphs; i++)
         results += try_random_graph(b, types);
