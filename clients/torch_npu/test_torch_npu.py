@@ -84,6 +84,10 @@ def test_models_and_training_in_the_default_mode(foothill: Path) -> None:
     assert run(foothill, "run", *command, TASK_QUEUE_ENABLE="1").returncode == 0
 
 
+def test_operators_by_name(foothill: Path) -> None:
+    assert run(foothill, "run", *suite("by_name.py")).returncode == 0
+
+
 def test_exit_with_work_queued_is_clean(foothill: Path) -> None:
     program = """if True:
         import torch
