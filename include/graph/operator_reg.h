@@ -49,6 +49,8 @@ inline bool Register(const char *type, Callback Registration::*slot, const Callb
 } // namespace detail
 } // namespace ge
 
+/* The interface has these take class names, and register at start-up.
+ * NOLINTBEGIN(bugprone-macro-parentheses, bugprone-throwing-static-initialization) */
 /* clang-format off */
 #define REG_OP(type)                                                                               \
     namespace op {                                                                                 \
@@ -162,5 +164,6 @@ inline bool Register(const char *type, Callback Registration::*slot, const Callb
     FOOTHILL_REGISTER(type, verify, ::ge::detail::Adapt<::ge::op::type>(function))
 #define COMMON_INFER_FUNC_REG(type, function) FOOTHILL_REGISTER(type, infer, function)
 /* clang-format on */
+/* NOLINTEND(bugprone-macro-parentheses, bugprone-throwing-static-initialization) */
 
 #endif

@@ -82,8 +82,10 @@ enum Placement { kPlacementHost = 0, kPlacementDevice = 1 };
 
 const int64_t UNKNOWN_DIM = -1;
 const int64_t UNKNOWN_DIM_NUM = -2;
+/* NOLINTBEGIN(bugprone-throwing-static-initialization): the interface makes them vectors. */
 static const std::vector<int64_t> UNKNOWN_SHAPE = {-1};
 static const std::vector<int64_t> UNKNOWN_RANK = {-2};
+/* NOLINTEND(bugprone-throwing-static-initialization) */
 
 namespace detail
 {

@@ -175,7 +175,8 @@ static int by_epoch(const void *a, const void *b)
 
 static struct value *latest_of(struct value *value)
 {
-    return value && value->producer->source == SOURCE_VARIABLE ? value->variable->latest : value;
+    bool is_variable = value && value->variable && value->producer->source == SOURCE_VARIABLE;
+    return is_variable ? value->variable->latest : value;
 }
 
 static void follow_updates(struct program *program)

@@ -81,11 +81,11 @@ static aclError set_constant(struct description *d, const void *data, size_t byt
 aclTensorDesc *description_copy(const aclTensorDesc *desc)
 {
     const struct description *d = handle_get(HANDLE_TENSOR_DESC, desc);
-    struct description *copy = malloc(sizeof *copy);
-    if (copy) {
-        *copy = *d;
-        copy->name = copy->constant = NULL;
-    }
+    struct description *copy = d ? malloc(sizeof *copy) : NULL;
+    if (!copy)
+        return NULL;
+    *copy = *d;
+    copy->name = copy->constant = NULL;
     aclTensorDesc *handle = descriptor_open(HANDLE_TENSOR_DESC, copy);
     if (!handle || !d->constant || !set_constant(copy, d->constant, d->constant_bytes))
         return handle;

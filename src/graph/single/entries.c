@@ -128,9 +128,11 @@ static void kept_call_free(struct kept_call *kept)
 
 static bool copy_descriptions(aclTensorDesc **to, const aclTensorDesc *const *from, int count)
 {
-    for (int i = 0; i < count; i++)
-        if (!(to[i] = description_copy(from[i])))
+    for (int i = 0; i < count; i++) {
+        to[i] = description_copy(from[i]);
+        if (!to[i])
             return false;
+    }
     return true;
 }
 

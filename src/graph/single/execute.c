@@ -134,8 +134,11 @@ static aclError launch(struct plan *p, struct request *r, struct operator_info *
     uint64_t size;
     aclOpExecutor *executor;
     status = plan_finish(p, &size, &executor);
-    if (!status && size > 0 && (status = loan_new(&workspace, size)))
-        aclDestroyAclOpExecutor(executor);
+    if (!status && size > 0) {
+        status = loan_new(&workspace, size);
+        if (status)
+            aclDestroyAclOpExecutor(executor);
+    }
     if (!status)
         status = executor_launch(info, workspace, size, executor, r->stream);
     loan_free(workspace);

@@ -31,7 +31,7 @@ struct data_buffer {
     size_t bytes;
 };
 
-/* Of an open handle. Null, with a message, if the host is out of memory. */
+/* Of an open handle. Null if the host is out of memory. */
 aclTensorDesc *description_copy(const aclTensorDesc *desc);
 
 /* api_enter, and then the object behind an argument. */

@@ -113,9 +113,8 @@ static aclError fetch_values(struct request *r)
         if (!is_read_on_host(r, i))
             continue;
         size_t bytes = type_bytes(&input->type);
-        if (r->inputs[i].on_host)
-            status = datum_make_private(input);
-        else if (!(status = datum_allocate(input)))
+        status = r->inputs[i].on_host ? datum_make_private(input) : datum_allocate(input);
+        if (!status && !r->inputs[i].on_host)
             status =
                 aclrtMemcpy(input->data, bytes, r->inputs[i].address, bytes, ACL_MEMCPY_DEFAULT);
     }

@@ -40,7 +40,7 @@ struct link {
 struct chain_job {
     const struct bound_step *bound;
     int64_t count, tile, chunk; /* in elements */
-    int64_t share; /* of a tile, for each link to prefetch */
+    int64_t share;              /* of a tile, for each link to prefetch */
     bool stream;
     int input_count, link_count;
     struct input inputs[MAX_STEP_INPUTS];
@@ -124,14 +124,15 @@ static const char *run_link(const struct pass *pass, const struct link *link)
     char *kept = step->output == CHAIN_NO_OUTPUT
                      ? NULL
                      : pass->job->bound->out[step->output] + pass->begin * size;
-    char *to = kept && pass->whole ? kept : buffer_at(pass, link->buffer);
-    bool stream = link->streams && to == kept;
+    bool direct = kept && pass->whole;
+    char *to = direct ? kept : buffer_at(pass, link->buffer);
+    bool stream = link->streams && direct;
     if (link->kernel)
         run_kernel(pass, link, to, stream);
     else
         convert(to, step->result_dtype, pass->operands[step->operands[0]], link->inputs[0].dtype,
                 pass->length, stream);
-    if (kept && to != kept)
+    if (kept && !direct)
         memcpy(kept, to, (size_t)(pass->length * size));
     return to;
 }
