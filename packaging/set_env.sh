@@ -24,6 +24,8 @@ _foothill_enter() {
     _foothill_prepend LD_LIBRARY_PATH "$root/lib64"
     _foothill_prepend PKG_CONFIG_PATH "$root/share/pkgconfig"
     _foothill_prepend PATH "$root/bin"
+    # torch_npu's own queue polls on the cores that compute, and our streams queue work anyway.
+    export TASK_QUEUE_ENABLE="${TASK_QUEUE_ENABLE:-0}"
 }
 
 if [ -n "${ZSH_VERSION-}" ]; then

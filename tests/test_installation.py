@@ -169,6 +169,13 @@ def test_set_env_and_run_agree(installation, foothill):
     assert ours(output_of(foothill, "run", "env")) == ours(in_shell("bash", installation, "env"))
 
 
+@pytest.mark.parametrize(("given", "seen"), [("", "0"), ("1", "1")])
+def test_torch_npus_queue_is_off_unless_asked_for(installation, foothill, given, seen):
+    command = "printenv", "TASK_QUEUE_ENABLE"
+    assert output_of(foothill, "run", *command, TASK_QUEUE_ENABLE=given) == f"{seen}\n"
+    assert in_shell("bash", installation, " ".join(command), TASK_QUEUE_ENABLE=given) == f"{seen}\n"
+
+
 @each_shell
 def test_a_root_with_a_colon_is_refused(shell, installation, tmp_path):
     root = shutil.copytree(installation / "bin", tmp_path / "a:b/bin").parent

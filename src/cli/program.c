@@ -79,6 +79,10 @@ static void enter_installation(void)
     set_path("LD_LIBRARY_PATH", "lib64", getenv("LD_LIBRARY_PATH"));
     set_path("PKG_CONFIG_PATH", "share/pkgconfig", getenv("PKG_CONFIG_PATH"));
     set_path("PATH", "bin", getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin");
+    /* torch_npu's own queue polls on the cores that compute, and our streams queue work anyway. */
+    const char *task_queue = getenv("TASK_QUEUE_ENABLE");
+    if (!task_queue || !task_queue[0])
+        set_variable("TASK_QUEUE_ENABLE", "0");
 }
 
 static void apply_option(const struct command_option *option, const char *value)
