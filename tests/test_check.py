@@ -358,7 +358,8 @@ def test_profile(foothill, scenarios, tmp_path):
     runs = [it for it in events if it["name"] == "aclnnGelu"]
     shape = "float32[1, 1024]"
     assert [it["args"] for it in runs] == [{"bytes": 8192, "self": shape, "out": shape}] * 7
-    assert [names["thread_name", it["tid"]] for it in runs].count("device 0, stream 1") == 4
+    tracks = sorted(names["thread_name", it["tid"]] for it in runs)
+    assert tracks == ["device 0, stream 1"] * 4 + ["replays, branch 1"] * 3
     total = sum(it["dur"] for it in runs)
     assert float(table["aclnnGelu"][1]) == pytest.approx(total / 1e3, abs=1e-3)
     assert float(table["aclnnGelu"][4]) == pytest.approx(7 * 8192 / total / 1e3, abs=0.06)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.harness.samples import FULL
-from tests.programs import STRICT_FLAGS, output_of, run
+from tests.programs import STRICT_FLAGS, expect_clean, output_of, run
 from tools.generate.table import ROOT
 
 PROTOTYPES = "opp/built-in/op_proto/inc"
@@ -32,7 +32,7 @@ def assert_fails(result, cause):
     assert re.search(rf"^\[ERROR\] .*{cause}", result.stderr, re.MULTILINE)
 
 
-def test_examples(examples, tmp_path):
+def test_examples(examples, foothill, tmp_path):
     """One test, so that one process builds them."""
     relu6_grad, operators = examples / "relu6_grad", examples / "operators"
     names = output_of(relu6_grad, "--list").split()
@@ -42,6 +42,11 @@ def test_examples(examples, tmp_path):
     assert_fails(run(relu6_grad, "other"), "no scenario other")
     assert_fails(run(relu6_grad, names[0], "more"), "surplus")
     assert_fails(run(relu6_grad, "--list", "more"), "surplus")
+
+    expect_clean(foothill, operators, cwd=tmp_path)
+    assert output_of(foothill, "check", relu6_grad, names[0], cwd=tmp_path)
+    table = run(foothill, "profile", operators, cwd=tmp_path).stderr
+    assert re.search(r"^.*L2Normalize.* \d+\.\d% ", table, re.MULTILINE), table
 
     result = run(operators, cwd=tmp_path)
     assert (result.returncode, result.stderr, result.stdout.count(" passed\n")) == (0, "", 12)

@@ -64,9 +64,11 @@ static int64_t track_of(pid_t process, int64_t device, int64_t stream)
     if (index == track_count) {
         tracks = with_room(tracks, track_count, sizeof *tracks);
         tracks[track_count++] = (struct track){process, stream};
-        struct text name = stream < 0
-                               ? text_of("blocking calls")
-                               : text_of("device %" PRId64 ", stream %" PRId64, device, stream);
+        struct text name = text_of("device %" PRId64 ", stream %" PRId64, device, stream);
+        if (stream == NO_STREAM)
+            name = text_of("blocking calls");
+        else if (stream < 0)
+            name = text_of("replays, branch %" PRId64, NO_STREAM - stream);
         write_name("thread_name", (struct track){process, (int64_t)index + 1}, name.chars);
     }
     return (int64_t)index + 1;

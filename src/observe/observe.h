@@ -6,6 +6,7 @@
 
 #include "base/dtype.h"
 #include "base/error.h"
+#include "observe/records.h"
 #include "observe/rules.h"
 
 /* Constant once the library has started. */
@@ -117,8 +118,7 @@ void observe_progress(struct lane *lane, uint64_t oldest);
 /* With observed.any: the program has learnt that the lane has finished those up to this one. */
 void observe_synchronised(struct lane *lane, uint64_t ticket);
 
-/* With observed.any, around the computation of a task. A blocking call has no stream. */
-enum { NO_STREAM = -1 };
+/* With observed.any, around the computation of a task. */
 struct run {
     struct work work;
     int device;

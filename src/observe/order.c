@@ -206,6 +206,14 @@ static bool surely_conflict(const struct access *a, const struct access *b)
 
 static const char *verb(const struct access *a) { return a->use & USE_WRITE ? "writes" : "reads"; }
 
+static struct text on_stream(const struct lane *lane)
+{
+    if (!lane)
+        return (struct text){""};
+    return lane->stream_id < 0 ? text_of(" in a branch of a replay")
+                               : text_of(" on stream %d", lane->stream_id);
+}
+
 static void report_race(const struct lane *lane, const struct access *access,
                         const struct lane *other, const struct access *earlier,
                         const struct block *block)
@@ -214,10 +222,10 @@ static void report_race(const struct lane *lane, const struct access *access,
                               {{"in", access->site},
                                {"queued earlier by", earlier->site},
                                origin_of(block, access->region.begin)}};
-    report(&finding, "%s%s %s %s, which %s on stream %d %s as %s, with no %s between them",
-           access->function, lane ? text_of(" on stream %d", lane->stream_id).chars : "",
-           verb(access), access->name, earlier->function, other->stream_id, verb(earlier),
-           earlier->name, lane ? "event or synchronise" : "synchronise");
+    report(&finding, "%s%s %s %s, which %s%s %s as %s, with no %s between them", access->function,
+           on_stream(lane).chars, verb(access), access->name, earlier->function,
+           on_stream(other).chars, verb(earlier), earlier->name,
+           lane ? "event or synchronise" : "synchronise");
 }
 
 void order_check(struct lane *lane, const struct block *block, const struct access *access)

@@ -11,7 +11,7 @@ struct summary {
     struct listener listener;
     int64_t bytes;
     int count;
-    const char *names[MAX_SHOWN];
+    struct text names[MAX_SHOWN];
     struct text types[MAX_SHOWN];
 };
 
@@ -24,7 +24,7 @@ static void on_operand(struct listener *listener, const struct operand *operand)
         summary->bytes += passes * region.run * region_runs(&region);
     }
     if (summary->count < MAX_SHOWN) {
-        summary->names[summary->count] = operand->name ? operand->name : "operand";
+        summary->names[summary->count] = text_of("%s", operand->name ? operand->name : "operand");
         summary->types[summary->count++] = text_of(
             "%s%s", dtype_name(operand->dtype), text_of_ints(operand->shape, operand->rank).chars);
     }
@@ -45,7 +45,7 @@ void profile_run(const struct run *run, int64_t end)
     record_number(summary.bytes);
     record_number(summary.listener.flops);
     for (int i = 0; i < summary.count; i++) {
-        record_text(summary.names[i]);
+        record_text(summary.names[i].chars);
         record_text(summary.types[i].chars);
     }
     record_end();

@@ -11,6 +11,9 @@
 #define TOOL_VARIABLE "FOOTHILL_TOOL"
 enum { RECORDS_VERSION = 1, MAX_FRAMES = 20, MAX_FINDING_SITES = 3 };
 
+/* In place of a stream's id: a blocking call. The ids below it are the branches of a replay. */
+enum { NO_STREAM = -1 };
+
 enum tool {
     TOOL_CHECK = 1,
     TOOL_NAN = 2,

@@ -4,6 +4,7 @@
 
 #include "base/sync.h"
 #include "kernels/engines.h"
+#include "observe/observe.h"
 #include "plan/plan_internal.h"
 #include "runtime/api.h"
 #include "runtime/stream.h"
@@ -75,6 +76,48 @@ static char *address_of(const struct host_run *run, const view *v)
     return base ? base + v->offset : NULL;
 }
 
+/* The tools see each step by itself, under the name of its node. */
+struct watched_step {
+    const struct step_node *node;
+    const struct bound_step *bound;
+};
+
+static void describe_operand(const char *kind, int index, const view *v, const char *address,
+                             unsigned use)
+{
+    if (!v)
+        return;
+    struct text name = text_of("%s %d", kind, index);
+    use |= v->buffer == BUFFER_CONSTANT ? USE_CONSTANT : 0;
+    observe_operand(
+        &(struct operand){name.chars, address, v->dtype, v->rank, v->shape, v->strides, use});
+}
+
+static void describe_step(const void *subject)
+{
+    const struct watched_step *it = subject;
+    const struct step *step = &it->node->step;
+    unsigned partial = step->partial ? USE_PARTIAL : 0;
+    observe_part(it->node->origin, NULL);
+    observe_flops(step->flops);
+    for (int i = 0; i < it->node->input_count; i++)
+        describe_operand("input", i, step->in[i], it->bound->in[i], USE_READ | partial);
+    for (int i = 0; i < it->node->output_count; i++)
+        describe_operand("output", i, step->out[i], it->bound->out[i], USE_WRITE | partial);
+}
+
+static void run_watched(const struct task *task, struct watched_step step)
+{
+    struct run run = {{task->site, describe_step, &step}, .stream_id = NO_STREAM};
+    observe_run_begin(&run);
+    engine_run(step.bound);
+    run.finite &= !step.bound->fault->status;
+    observe_run_end(&run);
+}
+
+/* No stream can touch its memory. */
+static void describe_nothing(const void *task) { (void)task; }
+
 /* The fault stays off the stream, where a device's synchronise could take it. */
 static void compute(struct task *task, struct fault *stream_fault)
 {
@@ -87,7 +130,10 @@ static void compute(struct task *task, struct fault *stream_fault)
             bound.out[i] = address_of(run, node->step.out[i]);
         for (int i = 0; i < node->input_count; i++)
             bound.in[i] = address_of(run, node->step.in[i]);
-        engine_run(&bound);
+        if (observed.any)
+            run_watched(task, (struct watched_step){node, &bound});
+        else
+            engine_run(&bound);
         run->last = node;
     }
 }
@@ -96,7 +142,10 @@ static void leave_to_caller(struct task *task) { (void)task; }
 
 aclError plan_run_on_host(const struct plan *p, char *const *addresses, char *workspace)
 {
-    static const struct task_type type = {.compute = compute, .destroy = leave_to_caller};
+    static const struct task_type type = {.compute = compute,
+                                          .destroy = leave_to_caller,
+                                          .describe = describe_nothing,
+                                          .has_parts = true};
     struct host_run run = {{&type}, p, addresses, workspace};
     if (!p->steps)
         return ACL_SUCCESS;

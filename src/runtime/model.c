@@ -218,10 +218,12 @@ static aclError push_lanes(const struct model *model, struct stream **lanes, str
     aclError status = ACL_SUCCESS;
     for (int i = 1; i < model->lane_count && !status; i++) {
         lanes[i] = stream_new(lanes[0]->device);
-        if (lanes[i])
+        if (lanes[i]) {
             lanes[i]->options = lanes[0]->options;
-        else
+            lanes[i]->id = NO_STREAM - i;
+        } else {
             status = fail_host_memory();
+        }
     }
     for (int64_t i = 0; i < model->node_count && !status; i++)
         status = push_node(&model->nodes[i], lanes[model->nodes[i].lane], marks);
