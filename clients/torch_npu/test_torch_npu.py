@@ -88,6 +88,28 @@ def test_operators_by_name(foothill: Path) -> None:
     assert run(foothill, "run", *suite("by_name.py")).returncode == 0
 
 
+@pytest.mark.skipif(not FULL, reason="slow")
+@pytest.mark.parametrize("caching", [True, False])
+def test_check_finds_nothing(foothill: Path, caching: bool) -> None:
+    """Without torch_npu's cache, each tensor is a block of its own, and the checks are sharper."""
+    suppressions = foothill.parents[1] / "share/foothill/torch_npu.supp"
+    command = *suite("models.py", "training.py"), "-k", "not real"
+    variables = {"TORCH_NPU_USE_COMPATIBLE_IMPL": "1"}
+    if not caching:
+        variables["PYTORCH_NO_NPU_MEMORY_CACHING"] = "1"
+    result = run(foothill, "check", "--suppressions", suppressions, *command, **variables)
+    assert result.returncode == 0
+
+
+@pytest.mark.skipif(not FULL, reason="slow")
+def test_profile_lists_the_operators(foothill: Path, tmp_path: Path) -> None:
+    command = *suite("training.py"), "-k", "any_mode and float32"
+    result = run(foothill, "profile", "--output", tmp_path / "trace.json", *command)
+    assert result.returncode == 0
+    for operator in "aclnnAddmm", "aclnnFlashAttentionScoreGrad", "aclnnConvolutionBackward":
+        assert operator in result.stderr
+
+
 def test_exit_with_work_queued_is_clean(foothill: Path) -> None:
     program = """if True:
         import torch
