@@ -95,7 +95,7 @@ def test_long_sums_are_accurate(library, size):
 @pytest.mark.parametrize("by_columns", [True, False])
 @pytest.mark.parametrize(
     "size",
-    [(1, 96, 37 * 8), (1, 4288, 40), (2, 576, 536), (1, 200, 24), (5, 4200, 16), (70, 712, 216)],
+    [(1, 96, 37 * 8), (1, 4288, 40), (2, 576, 536), (1, 200, 24), (5, 4200, 88), (70, 712, 216)],
     ids=str,
 )
 def test_exact_sums_with_quantised_weights(libraries, size, by_columns, form):

@@ -28,3 +28,6 @@ void dot_codes(float *sums, const float *row, const struct factor *f, struct par
 void read_unit_parameters(float *to, const struct factor *f, const struct tile *parameter,
                           int64_t line, int64_t lines, int64_t k, int64_t units)
     PER_ISA(read_unit_parameters);
+/* One for each line, and zeros up to the end of the last panel or if the parameter is absent. */
+void read_line_parameters(float *to, const struct factor *f, const struct tile *parameter,
+                          int64_t line, int64_t lines, int64_t k) PER_ISA(read_line_parameters);

@@ -103,9 +103,8 @@ void decode_along(float *to, int64_t stride, const struct factor *f, int64_t lin
     }
 }
 
-/* One value for each line, and zeros up to the end of the last panel. */
-static void read_line_parameters(float *to, const struct factor *f, const struct tile *parameter,
-                                 int64_t line, int64_t lines, int64_t k)
+void read_line_parameters(float *to, const struct factor *f, const struct tile *parameter,
+                          int64_t line, int64_t lines, int64_t k)
 {
     int64_t given = parameter->data ? lines : 0;
     memset(to + given, 0, (size_t)(multiple_above(lines, MICRO_COLUMNS) - given) * sizeof *to);

@@ -185,9 +185,11 @@ static void multiply_group(const struct bound_step *bound, struct group group)
     struct product *p = &batch.first;
     read_strides(batch.strides[0], bound->step, 2);
     advance(p, batch.strides[0], group.index - groups->first);
-    if (!groups->split_depth) {
+    if (groups->split_depth)
+        p->depth = group.size;
+    else
         keep_rows(p, group.start, group.size);
-    } else if ((p->depth = group.size) > 0) {
+    if (groups->split_depth && group.size > 0) {
         p->left.values.data = factor_at(&p->left, 0, group.start);
         p->right.values.data = factor_at(&p->right, 0, group.start);
     }

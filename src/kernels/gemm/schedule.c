@@ -75,7 +75,9 @@ static path_function *path_for_few_rows(const struct factor *right, int64_t rows
     bool sweeps =
         is_coded(right) || (has_dense_columns(&right->values) && is_loadable(&right->values));
     if (sweeps && columns >= MICRO_COLUMNS)
-        return rows <= SWEEP_ROWS && columns >= 16 * rows ? sweep_path : NULL;
+        return rows <= (is_coded(right) ? MICRO_ROWS : SWEEP_ROWS) && columns >= 16 * rows
+                   ? sweep_path
+                   : NULL;
     return rows == 1 && !is_coded(right) ? dot_path : NULL;
 }
 
