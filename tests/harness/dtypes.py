@@ -50,6 +50,6 @@ def widened(value):
         return [widened(item) for item in value]
     if isinstance(value, torch.Tensor):
         return value.to(widened(value.dtype), copy=True)
-    if isinstance(value, torch.dtype) and value in ALL_FLOATS + COMPLEX:
+    if isinstance(value, torch.dtype) and value in (*ALL_FLOATS, *COMPLEX, torch.complex32):
         return torch.complex128 if value.is_complex else torch.float64
     return value

@@ -201,7 +201,7 @@ entry(
     "aclnnComplex",
     torch.complex,
     complex_samples,
-    (torch.float32, torch.float64),
+    (torch.float32, torch.float64, torch.float16),
     accuracy=EXACT,
     **ONE_STEP,
 )

@@ -84,7 +84,7 @@ def clamp_entry(name, bounds, used):
         name,
         reference,
         samples,
-        REAL_NUMBERS,
+        REAL_NUMBERS + (BOOL if bounds is tensor_bounds and len(used) == 1 else ()),
         refused_dtypes=COMPLEX,
         refusals=neither if len(used) == 2 else (),
         **OPTIONS,

@@ -91,11 +91,17 @@ void plan_real_part(struct plan *p, const view *self, const view *out)
 
 void plan_complex(struct plan *p, const view *real, const view *imag, const view *out)
 {
-    expect_dtype_in(p, real, SET(F32) | SET(F64));
+    expect_dtype_in(p, real, SET(F16) | SET(F32) | SET(F64));
     expect_same_dtype(p, imag, real);
-    expect_dtype(p, out, real->dtype == F32 ? C64 : C128);
-    expect_broadcast(p, out, VIEWS(real, imag), 2);
-    plan_map_step(p, MAP_COMPLEX, out->dtype, out, VIEWS(real, imag));
+    expect_dtype(p, out, real->dtype == F16 ? C32 : real->dtype == F32 ? C64 : C128);
+    if (!expect_broadcast(p, out, VIEWS(real, imag), 2))
+        return;
+    if (out->dtype == C32) {
+        plan_copy(p, plan_complex_part(p, out, 0), real);
+        plan_copy(p, plan_complex_part(p, out, 1), imag);
+    } else {
+        plan_map_step(p, MAP_COMPLEX, out->dtype, out, VIEWS(real, imag));
+    }
 }
 
 void plan_fold(struct plan *p, enum map_op op, const view_list *tensors, const view *out)

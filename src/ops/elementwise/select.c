@@ -52,6 +52,11 @@ void plan_clamp(struct plan *p, const view *self, const view *min, const view *m
     expect_dtype_in(p, min, REALS);
     expect_dtype_in(p, max, REALS);
     enum dtype dtype = plan_promote(p, VIEWS(self, min ? min : max, max ? max : min), 3);
+    /* As in PyTorch, bools may have one bound, and it must be a tensor. */
+    if (dtype == BOOL && (!min || !max) && (min ? min : max)->buffer != BUFFER_CONSTANT) {
+        plan_binary(p, min ? MAP_MAXIMUM : MAP_MINIMUM, self, min ? min : max, out);
+        return;
+    }
     if (dtype == BOOL)
         expect_dtype_in(p, self, REAL_NUMBERS);
     min = effective_bound(p, min, dtype, -1);
