@@ -3,9 +3,9 @@
 import torch
 from torch.nn.functional import linear
 
+from tests.harness.call import Out
 from tests.harness.dtypes import FLOATS
 from tests.harness.entries import Refusal, entry
-from tests.harness.call import Out
 
 # time, batch, input size, hidden size, layers, bidirectional, biases, batch first, batch sizes
 NETWORKS = (
@@ -88,7 +88,13 @@ def network(step, saved, x, params, states, sizes, biases, layers, bidirectional
             at = layer * directions + direction
             weights = params[at * count : (at + 1) * count]
             last, (y, *kept) = run_pass(
-                step, x, [it[at] for it in states], weights, sizes, direction, [it[at] for it in saved]
+                step,
+                x,
+                [it[at] for it in states],
+                weights,
+                sizes,
+                direction,
+                [it[at] for it in saved],
             )
             outputs.append(y)
             lasts.append(last)

@@ -24,7 +24,8 @@ struct units {
 INLINE vf32 get_gate(const struct units *u, int operand, int gate)
 {
     const float *from = u->in[operand] + gate * u->width + u->column;
-    return u->count == VL ? vload(F32, from, 0) : (vf32)vload_part((const char *)from, u->count * 4);
+    return u->count == VL ? vload(F32, from, 0)
+                          : (vf32)vload_part((const char *)from, u->count * 4);
 }
 
 INLINE void put_gate(const struct units *u, int operand, int gate, vf32 value)

@@ -29,7 +29,7 @@ struct cell_history {
 struct pass {
     enum cell_kind kind;
     bool reverse;
-    const view *x;           /* [T, B, I] */
+    const view *x;      /* [T, B, I] */
     const view *active; /* null, or bool [T, B]: whether a sequence advances at that time */
     struct cell_weights weights;
     struct cell_state initial;
