@@ -6,7 +6,7 @@
 #include "graph/datum.h"
 #include "plan/direct.h"
 
-enum { MAX_PORTS = 20, MAX_SETTINGS = 16, NO_PORT = -1 };
+enum { MAX_PORTS = 21, MAX_SETTINGS = 16, NO_PORT = -1 };
 /* Of an input whose values decide shapes. */
 enum { MAX_INTS = 4 * MAX_RANK };
 
