@@ -132,10 +132,15 @@ void plan_addr(struct plan *p, const view *self, const view *vec1, const view *v
                        beta};
     if (!expect_product_shape(p, out, m.a, m.b) || !expect_terms(p, &m))
         return;
-    if (scalar_equals(beta, 1) && out->dtype != BOOL)
-        plan_map_step(p, MAP_ADDCMUL, out->dtype, out, VIEWS(self, m.a, m.b, alpha));
-    else
+    /* Maps are faster, but two of them would round a half twice. */
+    bool scales = !scalar_equals(beta, 1);
+    if (out->dtype == BOOL || scalar_equals(beta, 0) || (scales && dtype_in(out->dtype, HALVES))) {
         plan_gemm(p, &m);
+        return;
+    }
+    if (scales)
+        plan_map_step(p, MAP_MUL, out->dtype, out, VIEWS(self, beta));
+    plan_map_step(p, MAP_ADDCMUL, out->dtype, out, VIEWS(scales ? out : self, m.a, m.b, alpha));
 }
 
 void plan_trans_matmul_weight(struct plan *p, const view *weight)
