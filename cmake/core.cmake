@@ -23,7 +23,7 @@ add_library(operators OBJECT ${operator_sources} ${entry_sources})
 target_link_libraries(operators PRIVATE internal)
 
 file(GLOB core_sources CONFIGURE_DEPENDS src/observe/*.c src/runtime/*.c src/plan/*.c src/kernels/dispatch.c
-     src/graph/*.c src/graph/*/*.c ${GENERATED}/node_types.c)
+     src/hccl/*.c src/graph/*.c src/graph/*/*.c ${GENERATED}/node_types.c)
 list(REMOVE_ITEM core_sources ${base_sources})
 add_library(foothill SHARED ${core_sources})
 target_link_libraries(foothill PRIVATE base operators)

@@ -19,6 +19,7 @@ build)
     need_command python3 python3
     need_header jansson.h libjansson-dev
     need_header elfutils/libdwfl.h libdw-dev
+    need_header ucp/api/ucp.h libucx-dev
     need_library libunwind.so.8 libunwind8
     ;;
 test)

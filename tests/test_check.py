@@ -136,6 +136,7 @@ def test_every_scenario_is_run_and_every_rule_fires(foothill):
     assert set(MARKS) == {*WRONG, *ONLY_RIGHT}
     listed = output_of(foothill, "check", "--rules").splitlines()
     fired = {rule for rules, _ in WRONG.values() for rule in rules.split()}
+    fired.add("rank-mismatch")  # in test_hccl.py, since it takes two ranks
     assert {line.split()[0] for line in listed if "faults:" not in line} == fired
     manual = (ROOT / "docs/checking.md").read_text()
     assert [line for line in listed if f"`{line.split()[0]}`" not in manual] == []

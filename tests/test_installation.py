@@ -107,7 +107,9 @@ def test_any_two_libraries_share_one_state(installation, tmp_path):
 def test_exactly_the_declared_functions_are_exported(installation):
     text = "".join(it.read_text() for it in installation.glob("include/**/*.h") if not is_cpp(it))
     code = re.sub(r"/\*.*?\*/|^#(?:[^\n\\]|\\.)*", "", text, flags=re.DOTALL | re.MULTILINE)
-    declared = set(re.findall(r"\b((?:acl|rt|Msprof|foothill_(?!pool))\w+)\(", code))
+    declared = set(
+        re.findall(r"\b((?:acl|rt|Msprof|Hccl(?!CommConfigInit)|foothill_(?!pool))\w+)\(", code)
+    )
     assert {"aclInit", "aclCreateTensor", *OPERATORS} <= declared
 
     filtered = [exported(installation / "lib64" / name) for name in TOOLKIT_NAMES]

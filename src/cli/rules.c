@@ -29,6 +29,7 @@ static const struct {
     [RULE_RACE] = {"race", "Two streams' accesses with nothing to order them"},
     [RULE_MISSING_SYNC] = {"missing-sync", "A blocking copy or fill that races with a stream"},
     [RULE_PENDING_COPY] = {"pending-copy", "Pinned memory touched while a copy of it is queued"},
+    [RULE_RANK_MISMATCH] = {"rank-mismatch", "HCCL ranks that disagree about a call"},
     [RULE_NAN] = {"nan", "With --nan: the first NaN or infinity from finite inputs"},
     [RULE_CRASH] = {"crash", "faults: the program dies of a signal"},
     [RULE_HANG] = {"hang", "faults: the program does not end in time"},

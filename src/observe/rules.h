@@ -25,6 +25,7 @@ enum rule {
     RULE_RACE,
     RULE_MISSING_SYNC,
     RULE_PENDING_COPY,
+    RULE_RANK_MISMATCH,
     RULE_NAN,
     /* The command finds these itself, in the runs of foothill faults. */
     RULE_CRASH,

@@ -9,8 +9,7 @@
 
 enum { MAX_STREAMS = 1984 }; /* of one device: about where hardware stops */
 
-/* Takes the lock on success. */
-static aclError find_and_lock(aclrtStream handle, struct stream **stream)
+aclError stream_find_and_lock(aclrtStream handle, struct stream **stream)
 {
     int device = 0;
     aclError status = handle ? ACL_SUCCESS : device_current(&device);
@@ -28,13 +27,13 @@ static aclError find_and_lock(aclrtStream handle, struct stream **stream)
 aclError stream_enter(const char *function, aclrtStream handle, struct stream **stream)
 {
     aclError status = api_enter(function);
-    return status ? status : find_and_lock(handle, stream);
+    return status ? status : stream_find_and_lock(handle, stream);
 }
 
 aclError stream_check(aclrtStream handle)
 {
     struct stream *stream;
-    aclError status = find_and_lock(handle, &stream);
+    aclError status = stream_find_and_lock(handle, &stream);
     if (!status)
         scheduler_unlock();
     return status;
@@ -43,7 +42,7 @@ aclError stream_check(aclrtStream handle)
 aclError stream_submit(aclrtStream handle, struct task *task, bool tiny)
 {
     struct stream *stream;
-    aclError status = find_and_lock(handle, &stream);
+    aclError status = stream_find_and_lock(handle, &stream);
     if (status) {
         task->type->destroy(task);
         return status;
@@ -82,7 +81,7 @@ aclError stream_expect_running(const struct stream *stream)
 bool stream_try_run(aclrtStream handle, struct task *task)
 {
     struct stream *stream;
-    if (find_and_lock(handle, &stream))
+    if (stream_find_and_lock(handle, &stream))
         return false;
     bool ran = !stream->recorder && stream_push_and_run(stream, task);
     scheduler_unlock();
@@ -156,7 +155,7 @@ static aclError destroy(const char *function, aclrtStream handle, bool wait)
     if (!status)
         status = handle ? device_current(&device) : fail_null("stream");
     if (!status)
-        status = find_and_lock(handle, &stream);
+        status = stream_find_and_lock(handle, &stream);
     if (status)
         return status;
 

@@ -3,7 +3,9 @@
 
 #include "runtime/scheduler.h"
 
-/* api_enter, then the scheduler's lock and the stream. On failure the lock is not held. */
+/* Takes the scheduler's lock and finds the stream. On failure the lock is not held. */
+aclError stream_find_and_lock(aclrtStream handle, struct stream **stream);
+/* The same after api_enter. */
 aclError stream_enter(const char *function, aclrtStream handle, struct stream **stream);
 
 /* Queues the task, and owns it from now on, also on failure. A tiny one may run at once. */

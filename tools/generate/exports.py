@@ -17,15 +17,15 @@ LIBRARY_HEADERS = {
     "graph": "graph/foothill_*.h",
     "graph_base": None,
     "opsproto": None,
-    "hccl": None,
-    "hcomm": None,
+    "hccl": "hccl/hccl.h",
+    "hcomm": "hccl/hccl_group.h",
 }
 # foothill/pool.h looks this up in the core, so that no program depends on it.
 CORE_ONLY = ["foothill_pool_event"]
-PREFIXES = "acl|rt|Msprof|foothill_"
+PREFIXES = "acl|rt|Msprof|Hccl|foothill_"
 PROTOTYPE = re.compile(rf"^(?!typedef)((?:const )?\w+ \**)((?:{PREFIXES})\w+)\(", re.MULTILINE)
 CANNOT_FAIL = {"void ", "const char *", "size_t ", "uint64_t ", "float ", "aclFloat16 "}
-CANNOT_FAIL |= {"void *", "aclDataType ", "aclFormat "}
+CANNOT_FAIL |= {"void *", "aclDataType ", "aclFormat ", "uint32_t "}
 # The C functions under the ge classes fail under the names that programs know.
 GRAPH_CALLS = ["GEInitialize", "GEFinalize", "Session", "AddGraph", "CompileGraph", "RunGraph"]
 GRAPH_CALLS += ["RemoveGraph", "GetVariables", "RunGraphWithStreamAsync", "aclgrphDumpGraph"]
