@@ -1,0 +1,1 @@
+"""llama.cpp's CANN back end, built against Foothill with no patch."""

@@ -1,0 +1,62 @@
+"""Runs llama.cpp's own test-backend-ops on CANN0, which compares each case with ggml's CPU."""
+
+import csv
+import os
+import re
+import subprocess
+from collections import defaultdict
+from pathlib import Path
+
+PASSED = "OK"
+# The listing asks only about a case's last node; the test asks about all.
+DECLINED = "not supported"
+VERDICT = re.compile(r"^(.*?)  (\w+\(.*\)): (?:\x1b\[1;3\dm)?(OK|FAIL|not supported)", re.MULTILINE)
+LONGEST_ARGUMENT = 100_000
+
+
+def run(
+    front: list[str | Path], *arguments: str | Path, settings: dict[str, str]
+) -> subprocess.CompletedProcess[str]:
+    """`front` ends in the program, which must not start a debugger when it aborts."""
+    environment = os.environ | {"GGML_NO_BACKTRACE": "1", "OMP_WAIT_POLICY": "passive"} | settings
+    return subprocess.run(
+        [*front, *arguments], env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+    )
+
+
+def claimed_cases(front: list[str | Path]) -> dict[str, list[str]]:
+    """For each operator, the cases that the back end says it supports, in the order they run."""
+    listing = run(front, "support", "-b", "CANN0", "--output", "csv", settings={})
+    listing.check_returncode()
+    cases: dict[str, dict[str, None]] = defaultdict(dict)
+    for row in csv.DictReader(listing.stdout.splitlines()):
+        if row["supported"] == "1":
+            cases[row["op_name"]][f"{row['op_name']}({row['op_params']})"] = None
+    return {operator: list(found) for operator, found in cases.items()}
+
+
+def next_batch(cases: list[str]) -> list[str]:
+    length = 0
+    for count, case in enumerate(cases):
+        length += len(case) + 1
+        if length > LONGEST_ARGUMENT:
+            return cases[:count]
+    return cases
+
+
+def run_cases(
+    front: list[str | Path], cases: list[str], settings: dict[str, str]
+) -> dict[str, str]:
+    """PASSED, DECLINED or what went wrong. After a refusal, which aborts, a new process goes on."""
+    outcomes: dict[str, str] = {}
+    while batch := next_batch([case for case in cases if case not in outcomes]):
+        result = run(front, "test", "-b", "CANN0", "-o", ",".join(batch), settings=settings)
+        for detail, case, verdict in VERDICT.findall(result.stdout):
+            if verdict == "FAIL" or case not in outcomes:
+                outcomes[case] = f"wrong: {detail[-200:]}" if verdict == "FAIL" else verdict
+        # The client's caches outlive a case, so an abort counts only at the start of a process.
+        if batch[0] not in outcomes:
+            messages = re.findall(r"\[ERROR\].*|.*GGML_ASSERT.*", result.stderr)
+            cause = messages[0] if messages else result.stderr[-300:]
+            outcomes[batch[0]] = f"ended with {result.returncode}: {cause}"
+    return outcomes
