@@ -1,6 +1,5 @@
 """Runs llama.cpp's own test-backend-ops on CANN0, which compares each case with ggml's CPU."""
 
-import csv
 import os
 import re
 import subprocess
@@ -8,9 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 
 PASSED = "OK"
-# The listing asks only about a case's last node; the test asks about all.
-DECLINED = "not supported"
-VERDICT = re.compile(r"^(.*?)  (\w+\(.*\)): (?:\x1b\[1;3\dm)?(OK|FAIL|not supported)", re.MULTILINE)
+VERDICT = re.compile(r"^(.*?)  (\w+\(.*\)): \x1b\[1;3\dm(OK|FAIL)", re.MULTILINE)
 LONGEST_ARGUMENT = 100_000
 
 
@@ -20,18 +17,26 @@ def run(
     """`front` ends in the program, which must not start a debugger when it aborts."""
     environment = os.environ | {"GGML_NO_BACKTRACE": "1", "OMP_WAIT_POLICY": "passive"} | settings
     return subprocess.run(
-        [*front, *arguments], env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+        [*front, *arguments],
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
     )
 
 
 def claimed_cases(front: list[str | Path]) -> dict[str, list[str]]:
-    """For each operator, the cases that the back end says it supports, in the order they run."""
-    listing = run(front, "support", "-b", "CANN0", "--output", "csv", settings={})
-    listing.check_returncode()
+    """For each operator, the cases that the back end says it supports, in the order they run.
+
+    The program's `support` mode leaves out cases of several nodes. So this asks for a test on a
+    device too small for any, which then lists all that it tried as failures.
+    """
+    listing = run(front, "test", "-b", "CANN0", settings={"FOOTHILL_MEMORY": "1K"})
+    failures = listing.stdout.partition("Failing tests:")[2]
     cases: dict[str, dict[str, None]] = defaultdict(dict)
-    for row in csv.DictReader(listing.stdout.splitlines()):
-        if row["supported"] == "1":
-            cases[row["op_name"]][f"{row['op_name']}({row['op_params']})"] = None
+    for case, operator in re.findall(r"^  ((\w+)\(.*\))$", failures, re.MULTILINE):
+        cases[operator][case] = None
     return {operator: list(found) for operator, found in cases.items()}
 
 
@@ -47,7 +52,7 @@ def next_batch(cases: list[str]) -> list[str]:
 def run_cases(
     front: list[str | Path], cases: list[str], settings: dict[str, str]
 ) -> dict[str, str]:
-    """PASSED, DECLINED or what went wrong. After a refusal, which aborts, a new process goes on."""
+    """PASSED, or what went wrong. After a refusal, which aborts, a new process goes on."""
     outcomes: dict[str, str] = {}
     while batch := next_batch([case for case in cases if case not in outcomes]):
         result = run(front, "test", "-b", "CANN0", "-o", ",".join(batch), settings=settings)

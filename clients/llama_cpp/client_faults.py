@@ -62,3 +62,9 @@ CLIENT_FAULTS = (
         "It joins two halves into an odd width, and leaves out the column of zeros.",
     ),
 )
+
+FUSION_FAULT = ClientFault(
+    r"\w*RMS_NORM",
+    r"aclnnAddRmsNorm: rstd",
+    "It reads the outermost stride of rstd from beyond the end of its array of strides.",
+)

@@ -6,16 +6,14 @@ import re
 
 import pytest
 
-from clients.llama_cpp.backend_ops import DECLINED, PASSED, claimed_cases, run, run_cases
+from clients.llama_cpp.backend_ops import PASSED, claimed_cases, run, run_cases
 from clients.llama_cpp.build import build, foothill_run
-from clients.llama_cpp.client_faults import CLIENT_FAULTS
+from clients.llama_cpp.client_faults import CLIENT_FAULTS, FUSION_FAULT
 from tests.harness.samples import FULL, SEED
 
-FUSION = {"GGML_CANN_OPERATOR_FUSION": "on"}
 # A variant of the build, and its settings. The quick run spares itself the second build.
 EAGER = ("cann", {}) if FULL else ("cann_graph", {"GGML_CANN_ACL_GRAPH": "off"})
 MODES = {"eager": EAGER, "graphs": ("cann_graph", {})}
-FUSED_MODES = {name: (variant, settings | FUSION) for name, (variant, settings) in MODES.items()}
 
 
 def program(variant):
@@ -27,12 +25,11 @@ def claimed():
     return claimed_cases(program("cann_graph"))
 
 
-def unexplained(outcomes):
+def unexplained(outcomes, faults=CLIENT_FAULTS):
     return {
         case: outcome
         for case, outcome in outcomes.items()
-        if outcome not in (PASSED, DECLINED)
-        and not any(fault.explains(case, outcome) for fault in CLIENT_FAULTS)
+        if outcome != PASSED and not any(fault.explains(case, outcome) for fault in faults)
     }
 
 
@@ -66,12 +63,15 @@ def test_claimed_cases(claimed, variant, settings):
         assert seen or fault.by_chance, f"no longer happens: {fault.cause}"
 
 
-@pytest.mark.parametrize(("variant", "settings"), FUSED_MODES.values(), ids=FUSED_MODES)
-def test_fusion(variant, settings):
-    """The back end's one fusion, of ADD and RMS_NORM. The listing leaves such cases out."""
-    front = program(variant)
-    result = run(front, "test", "-b", "CANN0", "-o", "ADD_RMS_NORM", settings=settings)
-    assert result.returncode == 0, result.stdout + result.stderr
+@pytest.mark.parametrize(("variant", "settings"), MODES.values(), ids=MODES)
+def test_fusion(claimed, variant, settings):
+    """The back end's one fusion, of ADD and RMS_NORM, in every case that has both."""
+    names = "ADD_RMS_NORM", "ADD_RMS_NORM_MUL", "RMS_NORM_MUL_ADD"
+    cases = [case for name in names for case in claimed[name]]
+    cases = cases if FULL else seeded_part(cases)
+    outcomes = run_cases(program(variant), cases, settings | {"GGML_CANN_OPERATOR_FUSION": "on"})
+    assert unexplained(outcomes, (*CLIENT_FAULTS, FUSION_FAULT)) == {}
+    assert PASSED in outcomes.values() or not FULL
 
 
 def test_the_library_is_ours():
