@@ -114,7 +114,7 @@ def rotary(mode: int) -> Setup:
         x = random(shape, dtype)
         cos, sin = (random((1, shape[1], 1, shape[3]), dtype, -1, 1) for _ in range(2))
         out = torch.empty_like(x)
-        pairs = [it.unflatten(-1, (-1, 2) if mode else (2, -1)) for it in (x, sin, out)]
+        pairs = [torch.unflatten(it, -1, (-1, 2) if mode else (2, -1)) for it in (x, sin, out)]
         (a, b), (sin_a, sin_b), (out_a, out_b) = (it.unbind(-1 if mode else -2) for it in pairs)
 
         def theirs() -> None:

@@ -43,7 +43,7 @@ def forward(taps: int, stride: int = 1, groups: int = 1, layout: Any = NCHW) -> 
         tensors = {"input": x, "weight": weight, "bias": None, "out": out}
         theirs = *widened([x, weight]), None, *options.values()
         arguments = tensors | options | {"cubeMathType": 0}
-        return Work("aclnnConvolution", arguments, lambda: torch.convolution(*theirs))
+        return Work("aclnnConvolution", arguments, lambda: aten.convolution.default(*theirs))
 
     return setup
 

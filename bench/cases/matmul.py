@@ -117,8 +117,8 @@ def quant_matmul(shape: Shape, dtype: torch.dtype) -> Work:
     m, k, n = shape
     a, b = matrix((m, k), torch.int8, "n"), matrix((k, n), torch.int8, "t")
     scale, out = random((n,), torch.float32, 0, 1e-3), torch.empty(m, n, dtype=dtype)
-    arguments = {"x1": a, "x2": b, "scale": scale, "offset": None, "bias": None, "out": out}
-    arguments |= {"transposeX1": False, "transposeX2": False}
+    tensors = {"x1": a, "x2": b, "scale": scale, "offset": None, "bias": None, "out": out}
+    arguments = tensors | {"transposeX1": False, "transposeX2": False}
     # float32 is PyTorch's fastest exact type here on a CPU without integer dot products.
     left, right, sums = a.float(), b.float(), torch.empty(m, n)
     return Work(

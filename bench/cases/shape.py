@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -12,7 +12,7 @@ aten = torch.ops.aten
 
 
 def rearranging(
-    name: str, operator: str, theirs: Callable[..., Any], shapes: list[Shape], **options: Any
+    name: str, operator: str, theirs: Callable[..., Any], shapes: Sequence[Shape], **options: Any
 ) -> None:
     """`theirs` takes the tensor and then the options."""
 

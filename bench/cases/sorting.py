@@ -51,11 +51,11 @@ def bucketize(shape: Shape, dtype: torch.dtype) -> Work:
 @benchmark("unique", shapes=[(200000,)], dtypes=[torch.int64])
 def unique(shape: Shape, dtype: torch.dtype) -> Work:
     x = elements(shape, dtype)
-    results = x.unique(return_inverse=True, return_counts=True)
+    results = torch.unique(x, return_inverse=True, return_counts=True)
     options = {"sorted": True, "returnInverse": True, "returnCounts": True}
     named = dict(zip(("valuesOut", "inverseOut", "countsOut"), results, strict=True))
     return Work(
         "aclnnUnique2",
         {"self": x, **options, **named},
-        lambda: x.unique(return_inverse=True, return_counts=True),
+        lambda: torch.unique(x, return_inverse=True, return_counts=True),
     )

@@ -1,6 +1,7 @@
 """Recurrent modules, which torch_npu sends to aclnn or to graph operators by shape and dtype."""
 
 import copy
+from collections.abc import Callable
 
 import pytest
 import torch
@@ -9,7 +10,7 @@ from torch.utils._pytree import tree_leaves
 
 from .accuracy import DTYPES, assert_matches
 
-MODULES = {
+MODULES: dict[str, Callable[[], nn.Module]] = {
     "one LSTM layer": lambda: nn.LSTM(24, 40),
     "LSTM": lambda: nn.LSTM(24, 40, 2, bidirectional=True, batch_first=True),
     "GRU": lambda: nn.GRU(24, 40, 2, bidirectional=True),
