@@ -35,12 +35,17 @@ CLIENT_FAULTS = (
         "It describes quantised blocks as elements, with the strides of blocks.",
     ),
     ClientFault(
+        r"FLASH_ATTN_EXT\(.*nr23=\[\d+,4\].*mask_ne23=\[2,2\]",
+        r"pseShift is \[2, ",
+        "ggml repeats a mask of 2 batches over 4, but it passes the mask as it is.",
+    ),
+    ClientFault(
         r"GET_ROWS\(type=q8_0,.*vs0=1",
         "^wrong",
         "It repacks a whole tensor on upload, and then looks for a view's scales after the view.",
     ),
     ClientFault(
-        r"MUL_MAT_ID\(.*skip=1",
+        r"MUL_MAT_\w+\(.*skip=1",
         r"aclnnIndexSelect: index\[\d+\] is -1",
         "ggml marks a skipped expert with -1, which it hands to aclnnIndexSelect as an index.",
         by_chance=True,
