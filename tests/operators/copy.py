@@ -35,6 +35,11 @@ def copy_samples(g, dtype):
         yield {"selfRef": g.tensor(source.shape, target), "src": source}
     for shape in (), (131,), (40, 1), (3, 1, 1):
         yield {"selfRef": g.tensor((3, 40, 131), dtype), "src": g.tensor(shape, dtype)}
+    if dtype in STANDARD:
+        halves = g.tensor((5, 131), torch.complex32, 0, 100)
+        halves[0, :2] = torch.tensor([0, 1j])
+        yield {"selfRef": halves, "src": g.tensor((131,), dtype, 0, 100)}
+        yield {"selfRef": g.tensor((5, 131), dtype), "src": halves}
     yield {"selfRef": g.tensor((500, 3), dtype), "src": g.tensor((500, 1), dtype)}
 
 
