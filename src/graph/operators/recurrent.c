@@ -44,7 +44,7 @@ void infer_bias(struct plan *p, view *bias, const view *weight)
 
 static const view *as_sequence(struct plan *p, const view *x)
 {
-    return x && x->rank == 2 ? plan_unsqueeze(p, x, 0) : x;
+    return x->rank == 2 ? plan_unsqueeze(p, x, 0) : x;
 }
 
 static const view *as_state(struct plan *p, const view *v, const int64_t *shape)
@@ -94,7 +94,8 @@ static struct pass as_pass(struct plan *p, const struct layer *layer, const view
 
     struct cell_history *history = &pass.history;
     history->states.h = as_sequence(p, history->states.h);
-    history->states.c = as_sequence(p, history->states.c);
+    if (history->states.c)
+        history->states.c = as_sequence(p, history->states.c);
     const view *mask = layer->mask && layer->mask->rank > 0 ? layer->mask : NULL;
     const view *sequences[] = {y, mask, history->kept, history->states.h, history->states.c};
     for (size_t i = 0; i < COUNT_OF(sequences); i++)
