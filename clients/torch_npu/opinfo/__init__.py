@@ -1,0 +1,1 @@
+"""PyTorch's OpInfo database, on "npu" against "cpu"."""
