@@ -43,7 +43,7 @@ def main() -> None:
     print(f"{'':46}{'ours µs':>10}{'torch µs':>11}{'ratio':>7}{'target':>7}{'of limit':>9}")
     results = []
     for row in ROWS:
-        if not re.search(options.pattern, label(row)) or (options.targets and row.target == FLOOR):
+        if not re.search(options.pattern, label(row)) or (options.targets and row.target <= FLOOR):
             continue
         result = bench.measure(row)
         results.append((row, result))

@@ -7,6 +7,8 @@ from .measure import Result
 from .registry import FLOATS, Row
 
 Measured = tuple[Row, Result]
+# PyTorch's products in half precision are untuned, and would flatter the mean.
+PRODUCTS = "matmul", "mv", "conv", "attention"
 
 
 def cell(measured: list[Measured]) -> str:
@@ -29,5 +31,8 @@ def summary(results: list[Measured]) -> str:
     for name, (single, half, brain) in groups.items():
         cells = name, cell(single), targets(single), cell(half), cell(brain), targets(half)
         lines.append(f"| {' | '.join(cells)} |")
-    mean = statistics.geometric_mean(result.ratio for _, result in results)
-    return "\n".join([*lines, "", f"Geometric mean of {len(results)} ratios: {mean:.2f}"])
+    ratios = [result.ratio for row, result in results if not row.name.startswith(PRODUCTS)]
+    mean = statistics.geometric_mean(ratios or [1])
+    return "\n".join(
+        [*lines, "", f"Geometric mean of {len(ratios)} ratios, without products: {mean:.2f}"]
+    )

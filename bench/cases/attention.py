@@ -85,10 +85,10 @@ benchmark("attention", shapes=(LONG,), dtypes=(torch.float32,), everywhere=1.1)(
 benchmark("attention", shapes=(LONG,), dtypes=(torch.float16, torch.bfloat16), everywhere=1.25)(
     forward(False)
 )
-benchmark("attention_short", shapes=SHORT, everywhere=1)(forward(False))
-benchmark("attention_causal", shapes=(LONG, SHORT[1]), everywhere=1)(forward(True))
-benchmark("attention_backward", shapes=(LONG, *SHORT), everywhere=1)(backward(False))
-benchmark("attention_backward_causal", shapes=(LONG, SHORT[1]), everywhere=1)(backward(True))
+benchmark("attention_short", shapes=SHORT)(forward(False))
+benchmark("attention_causal", shapes=(LONG, SHORT[1]))(forward(True))
+benchmark("attention_backward", shapes=(LONG, *SHORT))(backward(False))
+benchmark("attention_backward_causal", shapes=(LONG, SHORT[1]))(backward(True))
 
 
 @benchmark("attention_cached", shapes=(*DECODING, PROMPT), dtypes=(torch.float16,))
