@@ -124,7 +124,7 @@ void lower_layer_gradient(struct plan *p, const struct layer *layer,
                           const struct pass_gradients *given)
 {
     struct pass pass = as_pass(p, layer, given->y);
-    if (!plan_ok(p))
+    if (!plan_ok(p) || !pass.initial.h)
         return;
     struct pass_gradients d = {.y = given->y,
                                .last = as_states(p, given->last, pass.initial.h->shape),
