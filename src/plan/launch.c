@@ -49,6 +49,15 @@ static void compute_launch(struct task *task, struct fault *fault)
         memset(launch->workspace.bytes, POISON, (size_t)launch->plan->workspace_size);
 }
 
+/* A simple plan lies in one block, behind its header. */
+static void prefetch_launch(const struct task *task)
+{
+    enum { USUAL_PLAN_BYTES = 2 * KIB };
+    const struct launch *launch = (const struct launch *)task;
+    for (uintptr_t at = 0; at < USUAL_PLAN_BYTES; at += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)launch->plan + at));
+}
+
 static void destroy_launch(struct task *task)
 {
     struct launch *launch = (struct launch *)task;
@@ -143,8 +152,10 @@ static aclnnStatus bind_all(struct launch *launch, char *workspace, uint64_t wor
 static aclnnStatus launch_plan(struct plan *p, void *workspace, uint64_t workspace_size,
                                aclrtStream stream)
 {
-    static const struct task_type type = {
-        .compute = compute_launch, .destroy = destroy_launch, .describe = describe_launch};
+    static const struct task_type type = {.compute = compute_launch,
+                                          .prefetch = prefetch_launch,
+                                          .destroy = destroy_launch,
+                                          .describe = describe_launch};
     struct launch *launch =
         malloc(sizeof *launch + (size_t)p->buffer_count * sizeof(struct binding));
     if (!launch) {

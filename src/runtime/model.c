@@ -105,6 +105,17 @@ struct segment_task {
     bool stop_on_failure;
 };
 
+/* Between two replays, the operators' own data has pushed the tasks out of the caches. */
+static void prefetch_after(const struct task *task)
+{
+    enum { USUAL_TASK_BYTES = 4 * CACHE_LINE };
+    const struct task *next = task->next;
+    if (next && next->type->prefetch)
+        next->type->prefetch(next);
+    for (uintptr_t at = 0; next && at < USUAL_TASK_BYTES; at += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)next->next + at));
+}
+
 static void compute_segment(struct task *task, struct fault *first_fault)
 {
     const struct segment_task *self = (struct segment_task *)task;
@@ -114,6 +125,7 @@ static void compute_segment(struct task *task, struct fault *first_fault)
         if (first_fault->status && self->stop_on_failure)
             break;
         later_fault.status = ACL_SUCCESS;
+        prefetch_after(it);
         task_compute(it, task->stream, first_fault->status ? &later_fault : first_fault);
     }
     unlock(&self->segment->in_use);

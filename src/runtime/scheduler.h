@@ -27,6 +27,8 @@ struct task_type {
     void (*compute)(struct task *task, struct fault *fault);
     enum task_progress (*steer)(struct task *task);
     void (*destroy)(struct task *task);
+    /* Optional: asks for the memory that says what to compute, a little before that. */
+    void (*prefetch)(const struct task *task);
     /* Queues a steering task's like, for a replay. A computing task is simply run again. */
     aclError (*repeat)(const struct task *task, struct stream *stream);
     /* Tells the tools what the task reads, writes and waits for: see observe/observe.h. It may be
