@@ -9,16 +9,18 @@ from pathlib import Path
 from clients.cache import cache_directory
 
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
-# Where PyTorch publishes its CPU builds. On x86-64, the default build needs CUDA, and torch_npu
-# refuses to load beside it.
-CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+# On x86-64, the default build needs CUDA, and torch_npu refuses to load beside it.
+NO_CPU_BUILD = (
+    "pip's indexes have no {}; set PIP_EXTRA_INDEX_URL to the CPU index that PyTorch's "
+    "installation page gives"
+)
 
 
 def install(interpreter: Path, requirements: str) -> None:
     pip = [str(interpreter), "-m", "pip", "install", "--quiet"]
     torch = re.findall(r"^torch==.*", requirements, re.MULTILINE)[0] + "+cpu"
     if subprocess.run([*pip, "--no-deps", torch], capture_output=True, check=False).returncode:
-        subprocess.run([*pip, "--no-deps", torch, "--index-url", CPU_INDEX], check=True)
+        raise RuntimeError(NO_CPU_BUILD.format(torch))
     subprocess.run([*pip, "-r", str(REQUIREMENTS)], check=True)
 
 
