@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "base/sync.h"
+#include "plan/descriptor.h"
 #include "runtime/pages.h"
 
 enum { GE_DT_UNDEFINED = 28 };
@@ -73,21 +74,12 @@ static bool is_plain(int32_t format)
 {
     enum { CHWN = 14, DHWCN = 31, CN = 34, DHWNC = 36, RESERVED = 40 };
     switch (format) {
-    case ACL_FORMAT_UNDEFINED:
-    case ACL_FORMAT_ND:
-    case ACL_FORMAT_NC:
-    case ACL_FORMAT_NCL:
-    case ACL_FORMAT_NCHW:
-    case ACL_FORMAT_NHWC:
-    case ACL_FORMAT_HWCN:
-    case ACL_FORMAT_NCDHW:
-    case ACL_FORMAT_NDHWC:
     case CHWN:
     case DHWCN:
     case CN:
     case DHWNC:
     case RESERVED: return true;
-    default: return false;
+    default: return format_is_plain(format);
     }
 }
 

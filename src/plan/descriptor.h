@@ -32,6 +32,9 @@ struct array {
     _Alignas(8) char items[];
 };
 
+/* Whether an aclFormat only names the dimensions of strided data. */
+bool format_is_plain(int32_t format);
+
 /* Gives a descriptor from malloc its handle, or frees it and fails. */
 void *descriptor_open(enum handle_kind kind, void *descriptor);
 /* What a getter begins with: api_enter, the descriptor, and a check of the result's pointer. */

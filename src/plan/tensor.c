@@ -14,10 +14,9 @@ static const int64_t *shape_of(const struct tensor *t) { return t->numbers; }
 static const int64_t *strides_of(const struct tensor *t) { return t->numbers + t->rank; }
 static const int64_t *storage_of(const struct tensor *t) { return t->numbers + 2 * t->rank; }
 
-/* Clients tag plain strided data with any format, but give a private layout its storage shape. */
-static bool has_private_layout(const struct tensor *t)
+bool format_is_plain(int32_t format)
 {
-    switch (t->format) {
+    switch (format) {
     case ACL_FORMAT_UNDEFINED:
     case ACL_FORMAT_ND:
     case ACL_FORMAT_NC:
@@ -26,9 +25,15 @@ static bool has_private_layout(const struct tensor *t)
     case ACL_FORMAT_NHWC:
     case ACL_FORMAT_HWCN:
     case ACL_FORMAT_NCDHW:
-    case ACL_FORMAT_NDHWC: return false;
-    default: return t->storage_rank > 1;
+    case ACL_FORMAT_NDHWC: return true;
+    default: return false;
     }
+}
+
+/* Clients tag plain strided data with any format, but give a private layout its storage shape. */
+static bool has_private_layout(const struct tensor *t)
+{
+    return !format_is_plain(t->format) && t->storage_rank > 1;
 }
 
 static bool product_is_sane(int64_t a, int64_t b, int64_t *product)

@@ -4,8 +4,6 @@
 
 #include "ops/linalg/matrices.h"
 
-static enum dtype lane_dtype(const view *v) { return v->dtype == F64 ? F64 : F32; }
-
 static void plan_distance_step(struct plan *p, struct step step, double order, const view *out)
 {
     if (!(order >= 0))

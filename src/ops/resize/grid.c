@@ -31,8 +31,6 @@ static bool expect_sampling(struct plan *p, struct grid_sampling how, const view
     return expect_shape(p, result, shape, rank);
 }
 
-static enum dtype lane_dtype(const view *v) { return v->dtype == F64 ? F64 : F32; }
-
 static struct step sampling_step(struct plan *p, const view *input, const view *grid,
                                  const view *gradient)
 {

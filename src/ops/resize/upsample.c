@@ -61,7 +61,7 @@ static void plan_axes(struct plan *p, const struct upsampling *how, bool backwar
         count += !changes_nothing(&axes[count]);
     }
 
-    enum dtype dtype = from->dtype == F64 ? F64 : F32;
+    enum dtype dtype = lane_dtype(from);
     const view *current = count > 0 ? plan_dense_as(p, from, dtype) : from;
     for (int i = 0; i < count && plan_ok(p); i++) {
         view model = *current;
