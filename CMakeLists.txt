@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
-project(Foothill VERSION 0.1.0 LANGUAGES C)
+
+file(STRINGS python/foothill/__init__.py line REGEX "^__version__ = ")
+string(REGEX MATCH "[0-9.]+" version "${line}")
+project(Foothill VERSION ${version} LANGUAGES C)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS python/foothill/__init__.py)
 
 set(FOOTHILL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 option(FOOTHILL_EMULATE_AVX512 "For tests: build the AVX-512 kernels on SIMDe, for AVX2" OFF)

@@ -44,3 +44,10 @@ else()
     message(WARNING "${JANSSON_SONAME} or its licence notice was not found (set JANSSON_LIBRARY and "
                     "JANSSON_NOTICE), so an installation will need the system's copy.")
 endif()
+
+# For tests and benchmarks, `cmake --install BUILD --component python --prefix DIR` lays out
+# DIR/foothill as a wheel does.
+install(DIRECTORY python/foothill DESTINATION . COMPONENT python EXCLUDE_FROM_ALL PATTERN __pycache__ EXCLUDE)
+install(CODE [[execute_process(COMMAND "${CMAKE_COMMAND}" --install "${CMAKE_CURRENT_LIST_DIR}"
+                   --prefix "${CMAKE_INSTALL_PREFIX}/foothill/toolkit" COMMAND_ERROR_IS_FATAL ANY)]]
+        COMPONENT python EXCLUDE_FROM_ALL)

@@ -44,6 +44,14 @@ def installation(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def python_path(tmp_path_factory):
+    """A directory for PYTHONPATH that holds the Python package, with this build in it."""
+    directory = tmp_path_factory.mktemp("python") / "site packages"
+    output_of("cmake", "--install", BUILD, "--component", "python", "--prefix", directory)
+    return directory
+
+
+@pytest.fixture(scope="session")
 def foothill(installation):
     return installation / "bin/foothill"
 
