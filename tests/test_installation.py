@@ -18,6 +18,7 @@ TOOLKIT_NAMES = [
     "libopapi.so",
     "libacl_op_compiler.so",
     "libacl_tdt_channel.so",
+    "libruntime.so",
     "libhccl.so",
     "libhcomm.so",
     "libge_runner.so",

@@ -12,6 +12,7 @@ LIBRARY_HEADERS = {
     "opapi": "aclnn/aclnn_weight_size.h",
     "acl_op_compiler": "acl/acl_op_compiler.h",
     "acl_tdt_channel": None,
+    "runtime": None,
     "ge_runner": "ge/foothill_*.h",
     "ge_compiler": None,
     "graph": "graph/foothill_*.h",
