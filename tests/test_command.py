@@ -52,6 +52,7 @@ def test_an_option_overrides_its_variable(foothill, option, variable, value):
         ("run no-such-program", 127, "cannot run no-such-program"),
         ("run gelu", 127, "write ./gelu"),
         ("run /", 126, "cannot run /"),
+        ("env bash", 2, "takes no argument"),
         ("info more", 2, "takes no argument"),
         ("ops --example", 2, "needs one name"),
         ("ops gelu cast --example", 2, "needs one name"),
@@ -69,7 +70,7 @@ def test_mistakes(foothill, gelu_program, arguments, status, message):
     assert message in result.stderr
 
 
-@pytest.mark.parametrize("command", ["", "run", "info", "ops"])
+@pytest.mark.parametrize("command", ["", "run", "env", "info", "ops"])
 def test_help_needs_no_valid_settings(foothill, command):
     text = output_of(foothill, *command.split(), "--help", FOOTHILL_SOC="wrong")
     assert text.startswith(f"Usage: foothill {command}")

@@ -165,11 +165,26 @@ def test_set_env_comes_first_and_only_once(shell, installation):
     assert f"LD_LIBRARY_PATH={installation}/lib64:/a b:{installation}/lib64x\n" in once
 
 
-def test_set_env_and_run_agree(installation, foothill):
-    def ours(text):
-        return {line for line in text.splitlines() if f"={installation}" in line}
+@pytest.mark.parametrize("name", ["plain", "a b", 'it\'s "$HOME" `id` \\ * [a] é\nline'])
+@pytest.mark.parametrize(
+    "others", ["", "/a b:{lib}:{lib}x:{lib}", "{lib}", "{lib}:", ":/it's::$HOME:", "/a{lib}"]
+)
+def test_set_env_run_and_env_agree(installation, tmp_path, name, others):
+    root = shutil.copytree(installation / "bin", tmp_path / name / "bin").parent
+    shutil.copy(installation / "set_env.sh", root)
 
-    assert ours(output_of(foothill, "run", "env")) == ours(in_shell("bash", installation, "env"))
+    def environment(*command):
+        variables = {"LD_LIBRARY_PATH": others.format(lib=root / "lib64"), "ROOT": root}
+        entries = output_of(*command, **variables).split("\0")
+        return {it for it in entries if it.startswith(("ASCEND_", "LD_", "PKG_", "PATH=", "TASK_"))}
+
+    expected = environment("bash", "-c", 'source "$ROOT/set_env.sh" && env -0')
+    assert f"ASCEND_HOME_PATH={root}" in expected
+    assert environment(root / "bin/foothill", "run", "env", "-0") == expected
+    assert environment(root / "bin/foothill", "run", "foothill", "run", "env", "-0") == expected
+    script = 'eval "$("$ROOT/bin/foothill" env)"; eval "$(foothill env)"; env -0'
+    for shell in "sh", "bash", "zsh":
+        assert environment(shell, "-euc", script) == expected
 
 
 @pytest.mark.parametrize(("given", "seen"), [("", "0"), ("1", "1")])
@@ -183,8 +198,10 @@ def test_torch_npus_queue_is_off_unless_asked_for(installation, foothill, given,
 def test_a_root_with_a_colon_is_refused(shell, installation, tmp_path):
     root = shutil.copytree(installation / "bin", tmp_path / "a:b/bin").parent
     script = shutil.copy(installation / "set_env.sh", root)
-    for result in run(shell, "-c", f"source {script}"), run(root / "bin/foothill", "run", "true"):
-        assert result.returncode == 1
+    foothill = root / "bin/foothill"
+    for command in (shell, "-c", f"source {script}"), (foothill, "run", "true"), (foothill, "env"):
+        result = run(*command)
+        assert (result.returncode, result.stdout) == (1, "")
         assert "colon" in result.stderr
 
 

@@ -12,6 +12,7 @@ int command_run(int argc, char **argv);
 int command_check(int argc, char **argv);
 int command_faults(int argc, char **argv);
 int command_profile(int argc, char **argv);
+int command_env(int argc, char **argv);
 int command_info(int argc, char **argv);
 int command_ops(int argc, char **argv);
 

@@ -13,6 +13,7 @@ static const struct command {
     {"check", command_check, "Find a program's leaks, overruns, races and unwritten reads"},
     {"faults", command_faults, "Make each of a program's calls fail, and check what it does then"},
     {"profile", command_profile, "Time a program's operators, and write a trace"},
+    {"env", command_env, "Print the exports that point a shell at this installation"},
     {"info", command_info, "Show the installation, the chip and the settings in force"},
     {"ops", command_ops, "List the operators, describe one, or print a program that calls it"},
 };

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/environment.h"
 
 enum { MAX_COMMAND_OPTIONS = 8 };
 
@@ -48,41 +49,6 @@ static _Noreturn void print_help(const char *command, const struct command_optio
            "that\nis not found 127.\n",
            help.exit_status);
     exit(finish_output());
-}
-
-void set_variable(const char *name, const char *value)
-{
-    if (!value || setenv(name, value, 1) != 0)
-        die(EXIT_FAILURE, "cannot set %s: %s", name, strerror(errno));
-}
-
-/* Sets a variable to a directory of the installation, followed by a list of others. */
-static void set_path(const char *name, const char *directory, const char *others)
-{
-    char *value;
-    bool more = others && others[0];
-    if (asprintf(&value, "%s/%s%s%s", installation_root(), directory, more ? ":" : "",
-                 more ? others : "") < 0)
-        value = NULL;
-    set_variable(name, value);
-    free(value);
-}
-
-static void enter_installation(void)
-{
-    const char *root = installation_root();
-    if (strpbrk(root, ":;"))
-        die(EXIT_FAILURE, "%s has a colon or semicolon, so it cannot be on a search path", root);
-    set_variable("ASCEND_HOME_PATH", root);
-    set_variable("ASCEND_TOOLKIT_HOME", root);
-    set_path("ASCEND_OPP_PATH", "opp", NULL);
-    set_path("LD_LIBRARY_PATH", "lib64", getenv("LD_LIBRARY_PATH"));
-    set_path("PKG_CONFIG_PATH", "share/pkgconfig", getenv("PKG_CONFIG_PATH"));
-    set_path("PATH", "bin", getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin");
-    /* torch_npu's own queue polls on the cores that compute, and our streams queue work anyway. */
-    const char *task_queue = getenv("TASK_QUEUE_ENABLE");
-    if (!task_queue || !task_queue[0])
-        set_variable("TASK_QUEUE_ENABLE", "0");
 }
 
 static void apply_option(const struct command_option *option, const char *value)

@@ -25,6 +25,5 @@ struct command_help {
  * Enters the environment that set_env.sh would give, and returns the program's arguments. */
 char **prepare_program(int argc, char **argv, const struct command_option *options,
                        struct command_help help);
-void set_variable(const char *name, const char *value);
 /* Exits with the reason why execvp failed. */
 _Noreturn void die_of_exec(const char *program, int error);

@@ -57,7 +57,9 @@ static __typeof__(foothill_find_places) *load_reader(void)
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     reader = library ? dlsym(library, "foothill_find_places") : NULL;
     if (!reader)
-        fprintf(stderr, "foothill: stacks will have no names without elfutils' libdw: %s\n",
+        fprintf(stderr,
+                "foothill: stacks will have no names without elfutils' libdw (Debian's libdw1, and "
+                "libdw-dev when Foothill is built): %s\n",
                 dlerror());
     return reader;
 }

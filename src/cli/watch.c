@@ -14,6 +14,7 @@
 
 #include "base/sync.h"
 #include "cli/cli.h"
+#include "cli/environment.h"
 #include "cli/program.h"
 
 enum { POLL_NANOSECONDS = 50 * MILLISECOND, BUFFER_BYTES = MIB };
