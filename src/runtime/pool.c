@@ -155,6 +155,15 @@ static int64_t claim(struct range *range, int64_t base, int64_t length)
     }
 }
 
+/* A range's last chunks come last in both directions. They are the ones that a faster seat takes
+ * over, and their data can then stay in its cache from one loop to the next. */
+static int64_t chunk_in_turn(int64_t turn, int64_t length, bool backwards)
+{
+    enum { CONTESTED_CHUNKS = 2 };
+    int64_t own = length - min_i64(length / 4, CONTESTED_CHUNKS);
+    return backwards && turn < own ? own - 1 - turn : turn;
+}
+
 /* False if done() stopped it before all chunks were claimed. */
 static bool run_chunks(const struct seat *owner, bool (*done)(const void *), const void *argument)
 {
@@ -177,7 +186,7 @@ static bool run_chunks(const struct seat *owner, bool (*done)(const void *), con
             else
                 summon_if_alone(me);
             me->in_chunk = true;
-            function(context, begin + (backwards ? length - 1 - taken : taken));
+            function(context, begin + chunk_in_turn(taken, length, backwards));
             me->in_chunk = false;
             if (done && done(argument))
                 return false;
