@@ -10,6 +10,8 @@ set(FOOTHILL_ISAS "${all_isas}" CACHE STRING "ISAs to build kernels for; generic
 
 set(flags_avx2 -mavx2 -mfma -mf16c -mtune=haswell)
 set(flags_avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)
+# Scheduling before registers are allocated hoists loads, and so spills GEMM's tile in every step.
+set(flags_neon $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
 if(FOOTHILL_EMULATE_AVX512)
     set(flags_avx512 ${flags_avx2} -Wno-psabi -isystem${PROJECT_SOURCE_DIR}/tests/emulation/avx512)
     target_compile_definitions(base PRIVATE AVX512_IS_EMULATED)
