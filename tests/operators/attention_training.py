@@ -80,14 +80,18 @@ def run_forward(a):
         shape = a.headNum, length(queries), length(keys)
         scores = slice(first, first := first + math.prod(shape))
         bias, kept = 0, 1
-        if a.pse is not None and a.pse.dim() == 1:
+        if a.pseType == 2:
+            i = torch.arange(shape[1])[:, None] + sum(a.qStartIdx or [])
+            j = torch.arange(shape[2]) + sum(a.kvStartIdx or [])
+            bias = -wide(a.pse).expand(len(sequences), -1)[index, :, None, None] * (i - j).abs()
+        elif a.pse is not None and a.pse.dim() == 1:
             bias = wide(a.pse[scores]).view(shape)
         elif a.pse is not None:
             bias = wide(part_for(a.pse, index, slice(shape[1]), slice(shape[2])))
         if a.dropMask is not None:
             bits = np.unpackbits(a.dropMask.numpy(), bitorder="little")[scores]
             kept = torch.from_numpy(bits).view(shape).to(q.dtype) / a.keepProb
-        bias = bias if a.pseType == 0 else bias * a.scale
+        bias = bias if a.pseType in (0, 2) else bias * a.scale
         inputs = q[b, :, queries], k[b, :, keys], v[b, :, keys]
         results = attend(*inputs, a.scale, bias, hidden_keys(a, index, sequences), a.sink, kept)
         out[b, :, queries], maximum[b, :, queries], total[b, :, queries] = results
@@ -245,6 +249,20 @@ def later_cases(m, packed):
     }
 
 
+def slope_cases(m, packed):
+    def call(length, slopes, **more):
+        more |= {"pse": m.g.tensor(slopes, torch.float32, 0.01, 0.5), "pseType": 2}
+        if packed:
+            return m.packed((4, 2), [1, length], [1, length], 12, **more)
+        return m.call("SBH", 2, (4, 2), length, length, 12, **more)
+
+    return [
+        call(110, (4,), **pattern(3)),
+        call(5, (2, 4), qStartIdx=[7], kvStartIdx=[9]),
+        call(1, (4,), qStartIdx=[3]),
+    ]
+
+
 def with_saved_results(sample):
     results = forward(Arguments(**DEFAULTS | sample))
     return sample | {
@@ -265,7 +283,12 @@ def samples_of(name):
         if name[-1].isdigit():
             later = [it for needed, it in later_cases(m, packed).items() if needed in names]
             both = [packed_cases(m)[1]] if not packed and "actualSeqQLen" in names else []
-            cases = [cases[0], *later, *both]
+            cases = [
+                cases[0],
+                *later,
+                *both,
+                *(slope_cases(m, packed) if "pseType" in names else []),
+            ]
         for case in thinned(cases, dtype):
             yield complete(name, DEFAULTS, with_saved_results(case) if "dy" in names else case)
         if "dy" in names and dtype == torch.float32:
@@ -291,7 +314,9 @@ def refusals_of(name):
         Refusal("prefix is given", {"prefix": [1, 1]}),
         Refusal("sparseMode is 9", {"sparseMode": 9}),
         Refusal("value is float16", {"value": Out(torch.float16, (1, 1, 1))}),
-        Refusal("pseType is 2", {"pseType": 2, "pse": some}),
+        Refusal("pseType is 3", {"pseType": 3, "pse": some}),
+        Refusal(r"pse is \[3, 3\]", {"pseType": 2, "pse": some}),
+        Refusal("pseType 2 is not implemented for . queries", {"pseType": 2, "pse": torch.ones(2)}),
         Refusal("keyRope is null", {"queryRope": some}, NULLPTR),
         Refusal("dScaleQ .* not implemented", {"dScaleQ": some}),
     ]

@@ -1,5 +1,7 @@
 #include "ops/attention/problem.h"
 
+#include "ops/other/sequence.h"
+
 /* Further than any key is from any query. */
 #define FAR ((int64_t)1 << 40)
 
@@ -132,18 +134,55 @@ static const view *as_scores(struct plan *p, const struct attention *a, const vi
 void set_bias(struct plan *p, struct attention *a, const view *bias, int64_t type)
 {
     bias = unless_empty(bias);
-    if (!expect_range(p, "pseType", type, 0, 3) || !bias)
+    if (!expect_range(p, "pseType", type, 0, PSE_ROOTED_SLOPES) || !bias)
         return;
-    if (type > 1)
-        plan_refuse(p, "pseType is %ld, but biases made from slopes are not implemented", type);
+    if (type >= PSE_SLOPES)
+        plan_refuse(p, "pseType is %ld, which is not implemented for this operator", type);
     expect_dtype_in(p, bias, FLOATS);
-    a->attributes->bias_scale = type == 1 ? a->attributes->scale : 1;
+    a->attributes->bias_scale = type == PSE_BEFORE_SCALE ? a->attributes->scale : 1;
     if (bias->rank == 1 && a->attributes->packed) {
         expect_shape(p, bias, (int64_t[]){count_scores(a)}, 1);
         a->in[ATTENTION_BIAS] = bias;
     } else if (expect_rank(p, bias, CANONICAL_RANK, CANONICAL_RANK)) {
         a->in[ATTENTION_BIAS] = as_scores(p, a, bias);
     }
+}
+
+const view *plan_diagonals(struct plan *p, const view *table)
+{
+    int64_t side = (table->shape[ELEMENT] + 1) / 2;
+    view matrix = *table;
+    matrix.offset += (side - 1) * (int64_t)dtype_size(table->dtype);
+    matrix.shape[POSITION] = matrix.shape[ELEMENT] = side;
+    matrix.strides[POSITION] = -matrix.strides[ELEMENT];
+    return plan_expand(p, &matrix, matrix.shape, CANONICAL_RANK);
+}
+
+void set_slopes(struct plan *p, struct attention *a, const view *slopes, int64_t shift)
+{
+    struct extents scores = score_extents(a);
+    if (!expect_dtype_in(p, slopes, FLOATS) || !expect_rank(p, slopes, 1, 2) ||
+        !expect_shape(p, slopes, scores.of + 2 - slopes->rank, slopes->rank))
+        return;
+    /* No open source says which diagonal has distance 0 otherwise. */
+    for (int64_t i = 0; i < a->attributes->count; i++) {
+        const struct attention_sequence *s = &a->attributes->sequences[i];
+        if (s->query_length != s->key_length)
+            plan_refuse(p, "pseType 2 is not implemented for %ld queries with %ld keys",
+                        s->query_length, s->key_length);
+    }
+
+    int64_t side = max_i64(1, scores.of[POSITION]);
+    int64_t shape[] = {slopes->rank == 2 ? scores.of[BATCH] : 1, scores.of[HEAD], 1, 2 * side - 1};
+    a->closeness = plan_temp(p, F32, &shape[ELEMENT], 1);
+    plan_range(p, plan_integer(p, 1 - side - shift), plan_integer(p, side - shift),
+               plan_integer(p, 1), false, a->closeness);
+    plan_map_step(p, MAP_ABS, F32, a->closeness, VIEWS(a->closeness));
+    plan_map_step(p, MAP_NEG, F32, a->closeness, VIEWS(a->closeness));
+    const view *table = plan_temp(p, F32, shape, CANONICAL_RANK);
+    slopes = plan_reshape(p, slopes, with_width(extents_of(table), 1).of, CANONICAL_RANK);
+    plan_map_step(p, MAP_MUL, F32, table, VIEWS(a->closeness, slopes));
+    a->in[ATTENTION_BIAS] = plan_diagonals(p, table);
 }
 
 void set_sink(struct plan *p, struct attention *a, const view *sink)

@@ -7,7 +7,8 @@
 struct attention {
     const view *in[MAX_STEP_INPUTS]; /* as steps/attention.h has them, but with any strides */
     struct attention_attributes *attributes;
-    bool roomy; /* a bias or a mask may be larger than the scores */
+    bool roomy;            /* a bias or a mask may be larger than the scores */
+    const view *closeness; /* if the bias is made from slopes, their factor for each diagonal */
 };
 
 /* Sequences that fill their tensors and see all keys. False if the plan has failed. */
@@ -43,9 +44,14 @@ struct sparsity {
 
 /* These need the lengths and the query. */
 void set_sparsity(struct plan *p, struct attention *a, const struct sparsity *sparsity);
-/* Type 0 is added to the scaled scores, and type 1 is scaled with them. */
+enum pse_type { PSE_AFTER_SCALE, PSE_BEFORE_SCALE, PSE_SLOPES, PSE_ROOTED_SLOPES };
 void set_bias(struct plan *p, struct attention *a, const view *bias, int64_t type);
+/* ALiBi: query i and key j get a bias of -slope · |i + shift - j|. */
+void set_slopes(struct plan *p, struct attention *a, const view *slopes, int64_t shift);
 void set_sink(struct plan *p, struct attention *a, const view *sink);
+
+/* A dense [B, N, 1, 2S - 1] as [B, N, S, S], with one element all along each diagonal. */
+const view *plan_diagonals(struct plan *p, const view *table);
 
 /* Rows that belong to no sequence get zeros, and -inf as their maximum and its like. */
 void plan_attention(struct plan *p, const struct attention *a,

@@ -88,11 +88,27 @@ static const view *plan_bias_sums(struct plan *p, const struct attention *a)
     const view *bias = a->in[ATTENTION_BIAS];
     if (bias->rank == 1)
         return plan_zeros(p, bias->shape, 1);
-    int64_t keys =
-        bias->shape[ELEMENT] > 1 ? bias->shape[ELEMENT] : a->in[ATTENTION_KEY]->shape[POSITION];
-    int64_t heads = a->in[ATTENTION_QUERY]->shape[HEAD];
-    return plan_zeros(p, (int64_t[]){a->attributes->count, heads, bias->shape[POSITION], keys},
-                      CANONICAL_RANK);
+    int64_t shape[] = {a->attributes->count, a->in[ATTENTION_QUERY]->shape[HEAD],
+                       bias->shape[POSITION], bias->shape[ELEMENT]};
+    if (a->closeness) {
+        shape[POSITION] = 1;
+        shape[ELEMENT] = view_count(a->closeness);
+    } else if (shape[ELEMENT] <= 1) {
+        shape[ELEMENT] = a->in[ATTENTION_KEY]->shape[POSITION];
+    }
+    return plan_zeros(p, shape, CANONICAL_RANK);
+}
+
+/* Overwrites the sums. */
+static void plan_bias_gradient(struct plan *p, const struct attention *a, const view *gradient,
+                               const view *sums)
+{
+    if (a->closeness) {
+        plan_map_step(p, MAP_MUL, F32, sums, VIEWS(sums, a->closeness));
+        gradient = plan_unsqueeze(p, gradient, gradient->rank);
+        gradient = plan_unsqueeze(p, gradient, gradient->rank);
+    }
+    plan_sum_to(p, gradient, sums);
 }
 
 /* From shapes alone, so that a call with other lengths needs the same workspace. */
@@ -124,19 +140,20 @@ void plan_attention_backward(struct plan *p, const struct attention *a, struct g
     out[ATTENTION_QUERY_GRADIENT] = prepare_output(p, a, QUERIES, gradients.query, 0);
     out[ATTENTION_KEY_GRADIENT] = prepare_output(p, a, KEYS, gradients.key, 0);
     out[ATTENTION_VALUE_GRADIENT] = prepare_output(p, a, KEYS, gradients.value, 0);
-    if (gradients.bias)
-        out[ATTENTION_BIAS_GRADIENT] = plan_bias_sums(p, a);
+    const view *bias_sums = gradients.bias ? plan_bias_sums(p, a) : NULL;
+    if (bias_sums)
+        out[ATTENTION_BIAS_GRADIENT] = a->closeness ? plan_diagonals(p, bias_sums) : bias_sums;
     if (gradients.sink)
         out[ATTENTION_SINK_GRADIENT] =
             plan_zeros(p, with_width(extents_of(gradients.query), 1).of, CANONICAL_RANK);
-    out[ATTENTION_PARTS] = plan_parts(p, a, out[ATTENTION_BIAS_GRADIENT]);
+    out[ATTENTION_PARTS] = plan_parts(p, a, bias_sums);
     add_step(p, a, &step, 5);
 
     plan_copy(p, gradients.query, out[ATTENTION_QUERY_GRADIENT]);
     plan_copy(p, gradients.key, out[ATTENTION_KEY_GRADIENT]);
     plan_copy(p, gradients.value, out[ATTENTION_VALUE_GRADIENT]);
-    if (gradients.bias)
-        plan_sum_to(p, gradients.bias, out[ATTENTION_BIAS_GRADIENT]);
+    if (bias_sums)
+        plan_bias_gradient(p, a, gradients.bias, bias_sums);
     if (gradients.sink)
         plan_reduce(p, REDUCE_SUM, gradients.sink, out[ATTENTION_SINK_GRADIENT],
                     all_dims(gradients.query) & ~one_dim(HEAD));

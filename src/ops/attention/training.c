@@ -21,11 +21,6 @@ static void expect_implemented(struct plan *p, const struct training *t)
         if (unless_empty(refused[i]))
             plan_refuse(p, "%s is %s, but is not implemented and must be empty", refused[i]->name,
                         shape_text(refused[i]).chars);
-    /* They only shift the biases that are made from slopes. */
-    const int_list *starts[] = {t->query_start, t->key_start};
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (unless_empty_list(starts[i]))
-            expect_count(p, starts[i], 1);
     expect_range(p, "outDtype", t->out_dtype, 0, 0);
     expect_range(p, "innerPrecise", t->inner_precise, 0, 3);
 }
@@ -89,6 +84,23 @@ static bool describe_sequences(struct plan *p, const struct training *t, struct 
     return plan_ok(p);
 }
 
+static int64_t start_index(struct plan *p, const int_list *start)
+{
+    bool given = unless_empty_list(start) && expect_count(p, start, 1) &&
+                 expect_range(p, start->name, start->items[0], INT32_MIN, INT32_MAX);
+    return given ? start->items[0] : 0;
+}
+
+static void describe_bias(struct plan *p, const struct training *t, struct attention *a)
+{
+    int64_t shift = start_index(p, t->query_start);
+    shift -= start_index(p, t->key_start);
+    if (t->pse_type == PSE_SLOPES && unless_empty(t->pse))
+        set_slopes(p, a, t->pse, shift);
+    else
+        set_bias(p, a, t->pse, t->pse_type);
+}
+
 static const view *plan_drawn_mask(struct plan *p, const struct training *t, int64_t scores)
 {
     const view *bits = plan_temp(p, U8, (int64_t[]){dropout_mask_bytes(scores)}, 1);
@@ -136,7 +148,7 @@ static bool describe(struct plan *p, const struct training *t, struct described 
     set_sparsity(p, a,
                  &(struct sparsity){t->sparse_mode, t->mask, t->before, t->after,
                                     unless_empty_list(t->prefix)});
-    set_bias(p, a, t->pse, t->pse_type);
+    describe_bias(p, t, a);
     set_sink(p, a, t->sink);
     describe_dropout(p, t, a);
     return plan_ok(p);
