@@ -142,6 +142,8 @@ def integer_product(x1, x2, scale, row_scale=None, bias=None, offset=None, group
     row_scale = 1 if row_scale is None else row_scale.reshape(-1, 1)
     if x1.dtype == torch.int8 and x2.dtype == torch.int32:
         return ((a - 8) @ (b * scale) + (0 if bias is None else bias)) * row_scale
+    if group and offset is not None:
+        b, offset = b - along_depth(offset, group, a.shape[-1]), None
     y = a @ (b * scale)
     if bias is not None and bias.dtype == torch.int32:
         y, bias = y + bias * scale, None
@@ -153,8 +155,8 @@ def quant_matmul_v5(x1, x2, x1_scale, x2_scale, _y_scale, _x1_offset, *others):
     x1, x2 = x1.mT if transpose_x1 else x1, x2.mT if transpose_x2 else x2
     bias = y_offset if y_offset is not None and y_offset.numel() else bias
     y = integer_product(x1, x2, x2_scale, x1_scale, bias, offset, group_size & 0xFFFF)
-    # The samples give an offset exactly where the output is int8.
-    return y if offset is None else to_int8(y)
+    # Without groups, the samples give an offset exactly where the output is int8.
+    return y if offset is None or group_size else to_int8(y)
 
 
 def quant_sample(g, dtype, size, forms=("int8", "int8"), batch=(), **changes):
@@ -197,6 +199,9 @@ def grouped_scale_samples(g, dtype):
     scale = g.tensor((3, 16), torch.float32, -1e-3, 1e-3)
     groups = {"bias": None, "groupSize": 1 << 32 | 1 << 16 | 64}
     yield quant_sample(g, dtype, (4, 160, 16), (-1, -2), scale=scale, **groups)
+    zero_points = g.tensor((3, 16), torch.int8, -7, 7).half()
+    for size in (4, 160, 16), (70, 192, 16):
+        yield quant_sample(g, dtype, size, (-1, -2), scale=scale, offset=zero_points, **groups)
     offset = {"scale": packed_scale(scale), "yOffset": g.tensor((16,), torch.float32)}
     yield quant_sample(g, dtype, (4, 192, 16), ("int8", -1), **offset, **groups)
 

@@ -225,18 +225,51 @@ static void plan_int8_by_int4(struct plan *p, struct integer_product q)
         plan_map_step(p, MAP_MUL, F32, q.out, VIEWS(values, q.row_scale));
 }
 
+/* What x2's zero points add to the product: -(x1's sum in each group) @ (offset·scale)·row_scale.
+ */
+static const view *plan_zero_point_share(struct plan *p, struct integer_product q)
+{
+    int64_t depth = q.x1->shape[q.x1->rank - 1];
+    int64_t groups = ceil_div(depth, q.scale_depth);
+    const view *ones = plan_temp(p, I8, (int64_t[]){depth, groups}, 2);
+    const view *selector = plan_temp(p, F32, (int64_t[]){groups, groups}, 2);
+    plan_fill(p, ones, 1);
+    plan_fill(p, selector, 0);
+    plan_fill(p, plan_diagonal(p, selector), -1);
+
+    view model = *q.out;
+    model.shape[model.rank - 1] = groups;
+    const view *sums = plan_temp_like(p, F32, &model);
+    struct step step = {
+        .op = GEMM_I32,
+        .out = {sums},
+        .in = {q.x1, ones, [GEMM_SCALE] = selector, [GEMM_ROW_SCALE] = q.row_scale}};
+    plan_product_step(p, step, q.scale_depth, NULL);
+
+    model = *q.x2;
+    model.shape[model.rank - 2] = groups;
+    const view *zero_points = plan_temp_like(p, F32, &model);
+    plan_map_step(p, MAP_MUL, F32, zero_points, VIEWS(q.offset, q.scale));
+    const view *share = plan_temp_like(p, F32, q.out);
+    plan_gemm(p, &(struct matmul){share, sums, zero_points});
+    return share;
+}
+
 static void plan_like_integers(struct plan *p, struct integer_product q)
 {
     bool integer_bias = q.bias && q.bias->dtype == I32;
     const view *late = integer_bias || !q.bias ? q.offset : q.bias;
     if (q.offset && late != q.offset)
         plan_refuse(p, "%s cannot be given with a floating %s", q.offset->name, q.bias->name);
-    if (q.scale_depth > 0 && (integer_bias || q.offset))
+    bool has_zero_points = q.scale_depth > 0 && q.offset && !q.grouping && q.x1->dtype == I4;
+    if (q.scale_depth > 0 && (integer_bias || (q.offset && !has_zero_points)))
         plan_refuse(p, "%s is not implemented with a scale for each group",
-                    q.offset ? q.offset->name : q.bias->name);
+                    integer_bias ? q.bias->name : q.offset->name);
     if (q.out->dtype == I32 && (late || q.row_scale))
         plan_refuse(p, "%s is given, but %s is int32, and so gets the unscaled sums",
                     late ? late->name : q.row_scale->name, q.out->name);
+    if (has_zero_points && plan_ok(p))
+        late = plan_zero_point_share(p, q);
 
     const view *values = q.out->dtype == I8 ? plan_temp_like(p, F32, q.out) : q.out;
     struct step step = {.op = GEMM_I32,

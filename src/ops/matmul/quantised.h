@@ -18,7 +18,8 @@ struct weighted {
 };
 
 /* out = (x1 @ x2 + an integer bias)·scale·row_scale + a floating bias or the offset. An int32
- * output gets only the sum. For int8 times int4, out = ((x1 - 8) @ (x2·scale) + bias)·row_scale. */
+ * output gets only the sum. With groups along K, the offset is subtracted from x2 instead. For int8
+ * times int4, out = ((x1 - 8) @ (x2·scale) + bias)·row_scale. */
 struct integer_product {
     const view *out, *x1, *x2, *scale, *row_scale, *bias, *offset;
     int64_t scale_depth;
