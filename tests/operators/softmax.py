@@ -137,15 +137,21 @@ def masked_samples(g, dtype):
     hidden = sample((4, 50), (4, 50), 0.0)
     hidden["x"][hidden["mask"]] = math.nan
     yield hidden
+    for shape in (2, 5, 40), (7, 3):
+        yield sample(shape, shape, 0.5) | {"fixedTriuMask": True}
+
+
+def masked_softmax(x, mask, scale, causal):
+    mask = torch.ones_like(mask).triu(1) if causal else mask
+    return (x * scale).masked_fill(mask, -math.inf).softmax(-1)
 
 
 entry(
     "aclnnScaledMaskedSoftmax",
-    in_float32(lambda x, mask, scale, _: (x * scale).masked_fill(mask, -math.inf).softmax(-1)),
+    in_float32(masked_softmax),
     with_output_dtype("out", masked_samples),
     FLOATS,
     refusals=[
-        Refusal("fixedTriuMask is true", {"fixedTriuMask": True}),
         Refusal("mask is float32", {"mask": torch.ones(3, 5)}),
         Refusal(r"mask is \[3\]", {"mask": torch.ones(3, dtype=torch.bool)}),
     ],

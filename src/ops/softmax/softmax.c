@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "ops/other/sequence.h"
 #include "plan/rows.h"
 #include "steps/softmax.h"
 
@@ -111,18 +112,31 @@ void plan_softmax_backward(struct plan *p, enum softmax_kind kind, const view *g
     plan_copy(p, grad_input, result);
 }
 
+/* True above the diagonal of x's last two dimensions. */
+static const view *plan_causal_mask(struct plan *p, const view *x)
+{
+    const int64_t *shape = x->shape + x->rank - 2;
+    int64_t side = max_i64(shape[0], shape[1]);
+    const view *positions = plan_temp(p, I64, &side, 1);
+    plan_range(p, plan_integer(p, 0), plan_integer(p, side), plan_integer(p, 1), false, positions);
+    const view *rows = plan_unsqueeze(p, plan_slice(p, positions, 0, 0, shape[0], 1), 1);
+    const view *mask = plan_temp(p, BOOL, shape, 2);
+    plan_map_step(p, MAP_LESS, I64, mask, VIEWS(rows, plan_slice(p, positions, 0, 0, shape[1], 1)));
+    return mask;
+}
+
 void plan_scaled_masked_softmax(struct plan *p, const view *x, const view *mask, double scale,
                                 bool fixed_triu_mask, const view *out)
 {
     expect_dtype_in(p, x, FLOATS);
-    expect_rank(p, x, 1, MAX_RANK);
+    expect_rank(p, x, fixed_triu_mask ? 2 : 1, MAX_RANK);
     expect_dtype(p, mask, BOOL);
     expect_broadcasts_to(p, mask, x);
     expect_like(p, out, x);
-    if (fixed_triu_mask)
-        plan_refuse(p, "fixedTriuMask is true, which is not implemented; pass a triangular mask");
     if (!plan_ok(p) || view_count(x) == 0)
         return;
+    if (fixed_triu_mask)
+        mask = plan_causal_mask(p, x);
 
     struct masked_softmax_options options = {isnan(scale) ? NAN : scale};
     struct rows_call call = {
