@@ -114,7 +114,7 @@ def test_exactly_the_declared_functions_are_exported(installation):
     assert {"aclInit", "aclCreateTensor", *OPERATORS} <= declared
 
     filtered = [exported(installation / "lib64" / name) for name in TOOLKIT_NAMES]
-    assert declared == set().union(*filtered)
+    assert {it for it in declared if "_host_" not in it} == set().union(*filtered)
     assert exported(installation / "lib64/libfoothill.so") == declared | {"foothill_pool_event"}
 
 

@@ -23,6 +23,11 @@ static uint32_t slots_made;
 static uint32_t first_free; /* equal to slots_made when there is none */
 static const struct handle_watcher *watcher;
 
+static void before_fork(void) { lock(&mutex); }
+static void after_fork(void) { unlock(&mutex); }
+
+void handle_survive_forks(void) { pthread_atfork(before_fork, after_fork, after_fork); }
+
 void handle_watch(const struct handle_watcher *new_watcher) { watcher = new_watcher; }
 
 uint32_t handle_slot(const void *handle) { return (uintptr_t)handle & ((1U << SLOT_BITS) - 1); }

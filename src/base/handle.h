@@ -42,6 +42,9 @@ void handle_replace(const void *handle, void *object);
 void handle_visit(enum handle_kind kind, const void *handle,
                   void (*visit)(void *object, const void *context), const void *context);
 
+/* Once, at the start: keeps the table usable in a forked child. */
+void handle_survive_forks(void);
+
 /* Lets the checker see every handle that is opened, closed, or refused for being closed. */
 struct handle_watcher {
     void (*opened)(enum handle_kind kind, const void *handle);

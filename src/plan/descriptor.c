@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/half.h"
-#include "runtime/api.h"
+#include "runtime/host.h"
 
 enum { MAX_ARRAY_LENGTH = 1 << 28 };
 
@@ -29,7 +29,7 @@ aclnnStatus descriptor_enter(const char *function, enum handle_kind kind, const 
                              const void *result, void **descriptor)
 {
     *descriptor = handle_get(kind, handle);
-    aclnnStatus status = api_enter(function);
+    aclnnStatus status = operator_enter(function);
     if (status)
         return status;
     if (!*descriptor)
@@ -86,7 +86,7 @@ static struct scalar widen(const void *value, enum dtype dtype)
 
 aclScalar *aclCreateScalar(void *value, aclDataType dataType)
 {
-    if (api_enter(__func__))
+    if (operator_enter(__func__))
         return NULL;
     enum dtype dtype = dtype_from_acl(dataType);
     if (!value) {
@@ -110,7 +110,7 @@ aclScalar *aclCreateScalar(void *value, aclDataType dataType)
 static void *create_array(const char *function, enum handle_kind kind, const void *items,
                           uint64_t count, size_t item_size)
 {
-    if (api_enter(function))
+    if (operator_enter(function))
         return NULL;
     if (count > 0 && !items) {
         fail(ACLNN_ERR_PARAM_NULLPTR, "value is null, but size is %lu", count);
@@ -201,7 +201,7 @@ static void destroy_members(const struct array *list, enum handle_kind member_ki
 
 static aclnnStatus destroy(const char *function, enum handle_kind kind, const void *handle)
 {
-    aclnnStatus status = api_enter(function);
+    aclnnStatus status = operator_enter(function);
     if (status || !handle)
         return status;
     void *descriptor = handle_close(kind, handle);

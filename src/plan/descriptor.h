@@ -37,7 +37,8 @@ bool format_is_plain(int32_t format);
 
 /* Gives a descriptor from malloc its handle, or frees it and fails. */
 void *descriptor_open(enum handle_kind kind, void *descriptor);
-/* What a getter begins with: api_enter, the descriptor, and a check of the result's pointer. */
+/* What a getter begins with: operator_enter, the descriptor, and a check of the result's pointer.
+ */
 aclnnStatus descriptor_enter(const char *function, enum handle_kind kind, const void *handle,
                              const void *result, void **descriptor);
 /* 161001 for a null handle, 161002 for any other that is not open. */

@@ -2,12 +2,10 @@
 
 #include <stdlib.h>
 
-#include "base/sync.h"
 #include "kernels/engines.h"
 #include "observe/observe.h"
 #include "plan/plan_internal.h"
-#include "runtime/api.h"
-#include "runtime/stream.h"
+#include "runtime/host.h"
 
 struct plan *plan_open(struct operator_info *info)
 {
@@ -56,9 +54,8 @@ int64_t plan_step_count(const struct plan *p)
 
 /* ---- Running ---- */
 
-/* Lives on the stack of the caller, who waits for it. */
 struct host_run {
-    struct task task;
+    const struct site *site;
     const struct plan *plan;
     char *const *addresses;
     char *workspace;
@@ -106,23 +103,18 @@ static void describe_step(const void *subject)
         describe_operand("output", i, step->out[i], it->bound->out[i], USE_WRITE | partial);
 }
 
-static void run_watched(const struct task *task, struct watched_step step)
+static void run_watched(const struct site *site, struct watched_step step)
 {
-    struct run run = {{task->site, describe_step, &step}, .stream_id = NO_STREAM};
+    struct run run = {{site, describe_step, &step}, .stream_id = NO_STREAM};
     observe_run_begin(&run);
     engine_run(step.bound);
     run.finite &= !step.bound->fault->status;
     observe_run_end(&run);
 }
 
-/* No stream can touch its memory. */
-static void describe_nothing(const void *task) { (void)task; }
-
-/* The fault stays off the stream, where a device's synchronise could take it. */
-static void compute(struct task *task, struct fault *stream_fault)
+static void compute(void *argument)
 {
-    (void)stream_fault;
-    struct host_run *run = (struct host_run *)task;
+    struct host_run *run = argument;
     for (const struct step_node *node = run->plan->steps; node && !run->fault.status;
          node = node->next) {
         struct bound_step bound = {.step = &node->step, .fault = &run->fault};
@@ -131,40 +123,21 @@ static void compute(struct task *task, struct fault *stream_fault)
         for (int i = 0; i < node->input_count; i++)
             bound.in[i] = address_of(run, node->step.in[i]);
         if (observed.any)
-            run_watched(task, (struct watched_step){node, &bound});
+            run_watched(run->site, (struct watched_step){node, &bound});
         else
             engine_run(&bound);
         run->last = node;
     }
 }
 
-static void leave_to_caller(struct task *task) { (void)task; }
-
 aclError plan_run_on_host(const struct plan *p, char *const *addresses, char *workspace)
 {
-    static const struct task_type type = {.compute = compute,
-                                          .destroy = leave_to_caller,
-                                          .describe = describe_nothing,
-                                          .has_parts = true};
-    struct host_run run = {{&type}, p, addresses, workspace};
     if (!p->steps)
         return ACL_SUCCESS;
-
-    api_note_device_use();
-    scheduler_lock();
-    struct stream *stream = stream_new(0);
-    if (stream) {
-        if (!stream_push_and_run(stream, &run.task))
-            stream_push(stream, &run.task);
-        point_wait(stream_end(stream), NO_DEADLINE);
-        stream_release(stream);
-    }
-    scheduler_unlock();
-
-    if (!stream)
-        return fail_host_memory();
-    if (!run.fault.status)
-        return ACL_SUCCESS;
+    struct host_run run = {observe_site(), p, addresses, workspace};
+    aclError status = host_compute(compute, &run);
+    if (status || !run.fault.status)
+        return status;
     if (run.last->origin)
         error_set_subject(run.last->origin);
     return fail(run.fault.status, "%s", run.fault.text);

@@ -6,7 +6,7 @@
 #include "plan/hazards.h"
 #include "plan/plan_internal.h"
 #include "plan/views.h"
-#include "runtime/api.h"
+#include "runtime/host.h"
 
 /* The low half of chip_refusals is a dtype_set. */
 #define REFUSALS_KNOWN (1ULL << 32)
@@ -29,7 +29,7 @@ static uint64_t chip_refusals(struct operator_info *info)
 
 aclnnStatus plan_begin(struct plan **p, struct operator_info *info, const char *function)
 {
-    aclnnStatus status = api_enter(function);
+    aclnnStatus status = operator_enter(function);
     if (status)
         return status;
     error_set_subject(info->name);
@@ -37,7 +37,7 @@ aclnnStatus plan_begin(struct plan **p, struct operator_info *info, const char *
     if (!*p)
         return fail(ACLNN_ERR_INNER, "the host is out of memory");
 
-    uint64_t refusals = chip_refusals(info);
+    uint64_t refusals = host_is_chosen() ? 0 : chip_refusals(info);
     (*p)->importing = true;
     (*p)->refused_dtypes = (dtype_set)refusals;
     if (refusals & REFUSES_OPERATOR)

@@ -4,13 +4,13 @@
 #include "plan/descriptor.h"
 #include "plan/plan_internal.h"
 #include "plan/true_shape.h"
-#include "runtime/api.h"
+#include "runtime/host.h"
 
 static aclnnStatus executor_enter(const char *function, const aclOpExecutor *executor,
                                   struct plan **p)
 {
     *p = handle_get(HANDLE_EXECUTOR, executor);
-    aclnnStatus status = api_enter(function);
+    aclnnStatus status = operator_enter(function);
     return status || *p ? status : fail_descriptor("executor", HANDLE_EXECUTOR, executor);
 }
 
@@ -25,7 +25,7 @@ aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor *executor)
 
 aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor)
 {
-    aclnnStatus status = api_enter(__func__);
+    aclnnStatus status = operator_enter(__func__);
     if (status || !executor)
         return status;
     struct plan *p = handle_close(HANDLE_EXECUTOR, executor);

@@ -11,6 +11,7 @@
 #include "plan/overlap.h"
 #include "plan/true_shape.h"
 #include "runtime/api.h"
+#include "runtime/host.h"
 #include "runtime/stream.h"
 
 /* Below this, handing the work to another thread would take about as long as doing it. */
@@ -27,9 +28,8 @@ static char *address_of(const struct launch *launch, const view *v)
     return base ? base + v->offset : NULL;
 }
 
-static void compute_launch(struct task *task, struct fault *fault)
+static void compute_steps(const struct launch *launch, struct fault *fault)
 {
-    const struct launch *launch = (struct launch *)task;
     for (const struct step_node *node = launch->plan->steps; node && !fault->status;
          node = node->next) {
         struct bound_step bound = {.step = &node->step, .fault = fault};
@@ -39,11 +39,17 @@ static void compute_launch(struct task *task, struct fault *fault)
             bound.in[i] = address_of(launch, node->step.in[i]);
         engine_run(&bound);
     }
+    if (!fault->status && launch->plan->true_shapes)
+        report_true_shapes(launch->plan, launch->workspace.bytes);
+}
+
+static void compute_launch(struct task *task, struct fault *fault)
+{
+    const struct launch *launch = (struct launch *)task;
+    compute_steps(launch, fault);
     if (fault->status) {
         struct fault cause = *fault;
         fault_set(fault, cause.status, "%s: %s", launch->plan->info->name, cause.text);
-    } else if (launch->plan->true_shapes) {
-        report_true_shapes(launch->plan, launch->workspace.bytes);
     }
     if (observed.check && launch->workspace.bytes)
         memset(launch->workspace.bytes, POISON, (size_t)launch->plan->workspace_size);
@@ -75,6 +81,10 @@ static aclnnStatus bind(struct binding *binding, const char *name, char *address
         return fail_misuse(overrun, NULL, ACLNN_ERR_PARAM_NULLPTR,
                            "%s needs %ld bytes, but its address is null", name,
                            span.end - span.begin);
+    if (host_is_chosen()) {
+        *binding = (struct binding){address, address};
+        return ACLNN_SUCCESS;
+    }
     struct allocation *block = allocation_acquire(address);
     *binding = (struct binding){address, address + allocation_shift(block), block};
     if (!block)
@@ -148,6 +158,30 @@ static aclnnStatus bind_all(struct launch *launch, char *workspace, uint64_t wor
     return bind_workspace(launch, workspace, workspace_size);
 }
 
+struct host_launch {
+    struct run run;
+    struct fault fault;
+};
+
+static void compute_on_host(void *argument)
+{
+    struct host_launch *it = argument;
+    observe_run_begin(&it->run);
+    compute_steps(it->run.work.subject, &it->fault);
+    it->run.finite &= !it->fault.status;
+    observe_run_end(&it->run);
+}
+
+static aclnnStatus launch_on_host(const struct launch *launch, aclrtStream stream)
+{
+    if (stream)
+        return fail(ACLNN_ERR_PARAM_INVALID,
+                    "stream is %p, but must be null after foothill_host_begin", stream);
+    struct host_launch it = {{{observe_site(), describe_launch, launch}, .stream_id = NO_STREAM}};
+    aclnnStatus status = host_compute(compute_on_host, &it);
+    return status || !it.fault.status ? status : fail(it.fault.status, "%s", it.fault.text);
+}
+
 /* Takes over one reference to the plan. */
 static aclnnStatus launch_plan(struct plan *p, void *workspace, uint64_t workspace_size,
                                aclrtStream stream)
@@ -167,8 +201,10 @@ static aclnnStatus launch_plan(struct plan *p, void *workspace, uint64_t workspa
         launch->arguments[i] = (struct binding){0};
 
     aclnnStatus status = bind_all(launch, workspace, workspace_size);
-    if (!status)
+    if (!status && !host_is_chosen())
         return stream_submit(stream, &launch->task, p->elements <= TINY_ELEMENTS);
+    if (!status)
+        status = launch_on_host(launch, stream);
     destroy_launch(&launch->task);
     return status;
 }
@@ -186,8 +222,8 @@ static struct plan *claim(const aclOpExecutor *executor)
 aclnnStatus executor_launch(const struct operator_info *info, void *workspace,
                             uint64_t workspace_size, aclOpExecutor *executor, aclrtStream stream)
 {
-    aclnnStatus status = api_enter(info->name);
-    struct plan *p = api_is_usable() ? claim(executor) : NULL;
+    aclnnStatus status = operator_enter(info->name);
+    struct plan *p = api_is_usable() || host_is_chosen() ? claim(executor) : NULL;
     if (!p)
         return status ? status : fail_descriptor("executor", HANDLE_EXECUTOR, executor);
     if (!status && p->info != info)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "plan/descriptor.h"
-#include "runtime/api.h"
+#include "runtime/host.h"
 
 /* Far above what operators take, so that they can name the rank when they refuse it. */
 enum { MAX_DESCRIBED_RANK = 1 << 10 };
@@ -123,7 +123,7 @@ aclTensor *aclCreateTensor(const int64_t *viewDims, uint64_t viewDimsNum, aclDat
                            const int64_t *stride, int64_t offset, aclFormat format,
                            const int64_t *storageDims, uint64_t storageDimsNum, void *tensorData)
 {
-    if (api_enter(__func__))
+    if (operator_enter(__func__))
         return NULL;
     struct tensor *t;
     new_tensor(&t, viewDims, viewDimsNum, dataType, stride, offset, format, storageDims,

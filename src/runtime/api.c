@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/handle.h"
 #include "base/settings.h"
 #include "observe/observe.h"
 
@@ -26,6 +27,8 @@ static void start(void)
              isa_name(settings.isa), settings.threads,
              text_of_bytes(settings.last_level_cache).chars);
     bool watched = observe_start();
+    /* After the tools, so that a fork takes the table's lock before theirs, as a call does. */
+    handle_survive_forks();
     pthread_atfork(NULL, NULL, after_fork_in_child);
     nothing_to_check = !watched && !settings.problem[0];
 }

@@ -11,6 +11,7 @@
 #include "base/settings.h"
 #include "base/sync.h"
 #include "runtime/pages.h"
+#include "runtime/team.h"
 
 enum { CALLER_SEAT = 0 };
 /* How long the caller's seat stays empty, with work to do, before the stand-in is woken. */
@@ -70,11 +71,11 @@ static struct {
 
 static _Thread_local struct seat *my_seat;
 
-int pool_threads(void) { return settings.threads; }
+int pool_threads(void) { return my_seat || !team_size() ? settings.threads : team_size(); }
 
-void *chunk_scratch(void) { return my_seat->scratch; }
+void *chunk_scratch(void) { return my_seat ? my_seat->scratch : team_scratch(); }
 
-void *step_scratch(void) { return my_seat->scratch + SCRATCH_BYTES; }
+void *step_scratch(void) { return (char *)chunk_scratch() + SCRATCH_BYTES; }
 
 static bool has_work(void)
 {
@@ -218,6 +219,10 @@ static void await_helpers(struct seat *owner)
 
 void parallel_for(int64_t count, chunk_function *function, void *context)
 {
+    if (count > 1 && !my_seat) {
+        team_parallel_for(count, function, context);
+        return;
+    }
     struct seat *seat = count > 1 && settings.threads > 1 ? my_seat : NULL;
     if (!seat || seat->in_chunk) {
         for (int64_t chunk = 0; chunk < count; chunk++)

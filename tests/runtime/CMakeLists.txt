@@ -47,7 +47,7 @@ function(add_sanitized_programs variant sanitizers)
     add_test_programs(${variant} ${library})
 endfunction()
 
-add_test_programs(plain ascendcl nnopbase opapi acl_op_compiler graph ge_runner)
+add_test_programs(plain ascendcl nnopbase opapi acl_op_compiler graph ge_runner foothill)
 add_executable(large large.c)
 target_link_libraries(large PRIVATE support_plain)
 add_dependencies(runtime_tests large)

@@ -21,8 +21,9 @@ LIBRARY_HEADERS = {
     "hccl": "hccl/hccl.h",
     "hcomm": "hccl/hccl_group.h",
 }
-# foothill/pool.h looks this up in the core, so that no program depends on it.
-CORE_ONLY = ["foothill_pool_event"]
+# What hardware does not have is in none of the toolkit's libraries.
+CORE_ONLY = ["foothill_pool_event", "foothill_host_begin", "foothill_host_end"]
+CORE_ONLY += ["foothill_host_malloc", "foothill_host_free"]
 PREFIXES = "acl|rt|Msprof|Hccl|foothill_"
 PROTOTYPE = re.compile(rf"^(?!typedef)((?:const )?\w+ \**)((?:{PREFIXES})\w+)\(", re.MULTILINE)
 CANNOT_FAIL = {"void ", "const char *", "size_t ", "uint64_t ", "float ", "aclFloat16 "}
