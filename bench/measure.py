@@ -5,51 +5,24 @@ import functools
 import statistics
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
 
 import torch
 
-from tests.harness.call import Call, flattened
-from tests.harness.layouts import Layout, dense
 from tests.harness.library import BUILD, Library
 
+from .call import TimedCall
 from .registry import Row, Work
+from .results import Result
+
+# Takes a number of calls, and returns their mean time.
+Side = Callable[[int], float]
 
 BATCH_SECONDS = 0.01
+GLANCE_SECONDS = 0.001
 # Long enough for the other side's spinning threads to fall asleep.
 REST_SECONDS = 0.012
-
-
-class Argument(ctypes.Union):
-    _fields_ = (("integer", ctypes.c_int64), ("real", ctypes.c_double))
-
-
-@dataclass
-class Result:
-    ours: float
-    theirs: float
-    ratio: float
-    limit: float
-
-    @property
-    def share(self) -> float:
-        return self.limit / self.ours
-
-
-def as_argument(value: Any) -> Argument:
-    if isinstance(value, ctypes.c_float | ctypes.c_double):
-        return Argument(real=value.value)
-    if isinstance(value, ctypes.c_char_p):
-        value = ctypes.cast(value, ctypes.c_void_p)
-    return Argument(integer=value.value or 0)
-
-
-def layout_of(value: object, shape: tuple[int, ...]) -> Any:
-    if not isinstance(value, torch.Tensor):
-        return dense(shape)
-    length = 1 + sum((n - 1) * stride for n, stride in zip(shape, value.stride(), strict=True))
-    return Layout(value.stride(), 0, length)
+# A row that a glance finds this many times its target needs no closer look.
+CLEAR_MARGIN = 1.3
 
 
 def time_python(function: Callable[[], object], calls: int) -> float:
@@ -59,8 +32,7 @@ def time_python(function: Callable[[], object], calls: int) -> float:
     return (time.perf_counter() - start) / calls
 
 
-def take_turns(sides: list[Callable[[int], float]], rounds: int) -> list[list[float]]:
-    """Each side takes a number of calls, and returns their mean time."""
+def take_turns(sides: list[Side], rounds: int) -> list[list[float]]:
     batches = [max(1, round(BATCH_SECONDS / min(side(1), side(2)))) for side in sides]
     times: list[list[float]] = [[] for _ in sides]
     for _ in range(rounds):
@@ -69,6 +41,14 @@ def take_turns(sides: list[Callable[[int], float]], rounds: int) -> list[list[fl
             side(calls // 4 + 1)
             found.append(side(calls))
     return times
+
+
+def glance(side: Side) -> float:
+    """The best of a few short batches."""
+    best = min(side(1), side(1))
+    for _ in range(3 if best < BATCH_SECONDS / 2 else 0):
+        best = min(best, side(max(1, round(GLANCE_SECONDS / best))))
+    return best
 
 
 class Bench:
@@ -91,38 +71,23 @@ class Bench:
         time.sleep(REST_SECONDS)
         return float(self.timing.time_flops(ctypes.c_double(flops), self.threads))
 
-    def our_side(self, work: Work, call: Any) -> Callable[[int], float]:
-        size, executor = call.plan()
-        self.library.call("aclDestroyAclOpExecutor", executor)
-        workspace = self.library.malloc(size.value)
-        call.callback(self.library.free, workspace)
-        prepare = getattr(self.timing, f"prepare_{work.operator}")
-        launch = getattr(self.library.c, work.operator)
-        arguments = (Argument * len(call.c_arguments))(*map(as_argument, call.c_arguments))
-
-        def side(calls: int) -> float:
-            where = workspace, self.library.stream
-            mean = self.timing.time_calls(prepare, launch, arguments, *where, ctypes.c_int64(calls))
-            if mean < 0:
-                raise RuntimeError(self.library.c.aclGetRecentErrMsg().decode())
-            return float(mean)
-
-        return side
-
-    def measure(self, row: Row) -> Result:
-        torch.manual_seed(0)
-        work = row.setup(row.shape, row.dtype)
-
-        arguments = flattened(work.arguments)
-
-        def layout(name: str, shape: tuple[int, ...]) -> Any:
-            return layout_of(arguments.get(name), shape)
-
-        with Call(self.library, work.operator, work.arguments, layout, work.sharing) as call:
-            their_side = functools.partial(time_python, work.theirs)
-            ours, theirs = take_turns([self.our_side(work, call), their_side], self.rounds)
-            size = sum(storage.expected.size for storage in call.storages)
+    def look_closely(self, work: Work, call: TimedCall) -> Result:
+        their_side = functools.partial(time_python, work.theirs)
+        ours, theirs = take_turns([call.time, their_side], self.rounds)
         # Neighbouring batches share the machine's mood, so their ratio is steadier than either.
         ratio = statistics.median(b / a for a, b in zip(ours, theirs, strict=True))
-        limit = max(self.copy_time(size), self.arithmetic_time(work.flops))
+        limit = max(self.copy_time(work.traffic or call.bytes), self.arithmetic_time(work.flops))
         return Result(statistics.median(ours), statistics.median(theirs), ratio, limit)
+
+    def measure(self, row: Row, quickly: bool = False) -> Result:
+        """Quickly, a row gets all its rounds only if a glance finds it near its target."""
+        torch.manual_seed(0)
+        work = row.setup(row.shape, row.dtype)
+        with TimedCall(self.library, self.timing, work) as call:
+            if quickly:
+                time.sleep(REST_SECONDS)
+                ours = glance(call.time)
+                theirs = glance(functools.partial(time_python, work.theirs))
+                if theirs / ours >= CLEAR_MARGIN * row.target:
+                    return Result(ours, theirs, theirs / ours, limit=None)
+            return self.look_closely(work, call)

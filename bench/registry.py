@@ -1,5 +1,6 @@
 """What the tables under bench/cases are written with."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,8 @@ LARGE: Shape = (4096, 4096)
 ODD: Shape = (1001, 333)
 FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 FLOOR = 0.9
+NEAR_LIMIT = 0.85
+PERIOD = 262147  # of large random tensors: a prime, and too long for a branch predictor to learn
 
 
 @dataclass
@@ -25,6 +28,8 @@ class Work:
     sharing: dict[str, str] | None = None
     # Where arithmetic may be the limit.
     flops: float = 0
+    # The bytes that must be read and written, where that is less than the tensors hold.
+    traffic: int = 0
 
 
 Setup = Callable[[Shape, torch.dtype], Work]
@@ -39,6 +44,11 @@ class Row:
     dtype: torch.dtype
     target: float
     setup: Setup
+
+    @property
+    def label(self) -> str:
+        shape = "x".join(map(str, self.shape))
+        return f"{self.name} {str(self.dtype).removeprefix('torch.')} {shape}"
 
 
 ROWS: list[Row] = []
@@ -75,6 +85,11 @@ def benchmark(
 
 
 def random(shape: Shape, dtype: torch.dtype, low: float = -3, high: float = 3) -> torch.Tensor:
+    # Drawing a large tensor would take far longer than timing its operator.
+    count = math.prod(shape)
+    if count > 8 * PERIOD:
+        period = random((PERIOD,), dtype, low, high)
+        return period.repeat(count // PERIOD + 1)[:count].view(shape)
     if dtype == torch.bool:
         return torch.rand(shape) < 0.5
     if dtype.is_floating_point or dtype.is_complex:

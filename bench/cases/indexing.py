@@ -19,7 +19,12 @@ def table_and_indices(shape: Shape, dtype: torch.dtype) -> tuple[torch.Tensor, t
 def selection(x: torch.Tensor, dim: int, index: torch.Tensor) -> Work:
     out = x.index_select(dim, index)
     arguments = {"self": x, "dim": dim, "index": index, "out": out}
-    return Work("aclnnIndexSelect", arguments, lambda: torch.index_select(x, dim, index, out=out))
+    return Work(
+        "aclnnIndexSelect",
+        arguments,
+        lambda: torch.index_select(x, dim, index, out=out),
+        traffic=2 * out.nbytes + index.nbytes,
+    )
 
 
 @benchmark("index_select rows", shapes=[*TABLES, (4096, 576, 1)], dtypes=BOTH)
@@ -62,7 +67,12 @@ def index_copy(shape: Shape, dtype: torch.dtype) -> Work:
     table, index = table_and_indices(shape, dtype)
     source = table[index]
     arguments = {"selfRef": table, "dim": 0, "index": index, "source": source}
-    return Work("aclnnInplaceIndexCopy", arguments, lambda: table.index_copy_(0, index, source))
+    return Work(
+        "aclnnInplaceIndexCopy",
+        arguments,
+        lambda: table.index_copy_(0, index, source),
+        traffic=2 * source.nbytes + index.nbytes,
+    )
 
 
 @benchmark("index_add rows", shapes=[(4096, 768, 2048), (10000, 13, 50000)], dtypes=BOTH)
@@ -75,6 +85,7 @@ def index_add(shape: Shape, dtype: torch.dtype) -> Work:
         arguments | {"out": table},
         lambda: table.index_add_(0, index, source),
         sharing={"out": "self"},
+        traffic=source.nbytes + min(source.nbytes, table.nbytes) + index.nbytes,
     )
 
 
@@ -139,6 +150,7 @@ def bag_rows(name: str, mode: int) -> None:
             "aclnnEmbeddingBag",
             arguments,
             lambda: torch.embedding_bag(weight, indices, offsets, mode=mode),
+            traffic=len(indices) * weight[0].nbytes + indices.nbytes + out.nbytes,
         )
 
 

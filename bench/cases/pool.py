@@ -41,6 +41,7 @@ def max_pool_backward(layout: Any) -> Setup:
             "aclnnMaxPool2dWithIndicesBackward",
             inputs | {"indices": indices.int(), "gradInput": dx},
             lambda: theirs(*inputs.values(), indices, grad_input=dx),
+            traffic=dy.nbytes + indices.nbytes // 2 + dx.nbytes,
         )
 
     return setup
@@ -61,12 +62,14 @@ def avg_pool(layout: Any) -> Setup:
 def avg_pool_backward(layout: Any) -> Setup:
     def setup(shape: Shape, dtype: torch.dtype) -> Work:
         x = image(shape, dtype, layout)
-        inputs = {"gradOutput": aten.avg_pool2d(x, *AVERAGE.values()), "self": x, **AVERAGE}
+        dy = aten.avg_pool2d(x, *AVERAGE.values())
+        inputs = {"gradOutput": dy, "self": x, **AVERAGE}
         theirs, dx = aten.avg_pool2d_backward.grad_input, x.clone()
         return Work(
             "aclnnAvgPool2dBackward",
             inputs | NO_OVERRIDE | {"gradInput": dx},
             lambda: theirs(*inputs.values(), None, grad_input=dx),
+            traffic=dy.nbytes + dx.nbytes,
         )
 
     return setup

@@ -50,6 +50,7 @@ def pad_backward(shape: Shape, dtype: torch.dtype) -> Work:
         "aclnnReplicationPad2dBackward",
         {"gradOutput": gradient, "self": x, "padding": padding, "gradInput": out},
         lambda: aten.replication_pad2d_backward.grad_input(gradient, x, padding, grad_input=out),
+        traffic=gradient.nbytes + out.nbytes,
     )
 
 
