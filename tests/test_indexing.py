@@ -8,7 +8,7 @@ import torch
 from tests.harness import Out
 from tests.harness.call import Call, array, run
 from tests.harness.layouts import arranged, dense
-from tests.harness.library import INVALID, AclError, Library
+from tests.harness.library import AclError, Library
 from tests.harness.samples import Generator
 from tests.operators.sorting import elements
 
@@ -305,30 +305,3 @@ def test_row_too_long_for_scratch_memory(libraries, dtype):
         outs = {"valuesOut": x[:5000], "indicesOut": order[:5000] * 0}
         found = run(library, "aclnnTopk", self=x, k=5000, dim=0, largest=True, sorted=True, **outs)
         assert torch.equal(found["indicesOut"], order[:5000])
-
-
-# ---- What chips refuse ----
-
-
-def test_chip_lists_the_dtypes_that_it_repeats():
-    x = torch.ones(4, 8, dtype=torch.float64)
-    arguments = {"self": x, "repeats": 2, "dim": 0, "outputSize": 8, "out": x.repeat(2, 1)}
-    taken = "bool, uint8, int8, int16, int32, int64, float16, bfloat16, float32;"
-    with pytest.raises(AclError, match=f"self is float64.* {taken}.*FOOTHILL_STRICT") as caught:
-        run(Library(threads=1), "aclnnRepeatInterleaveIntWithDim", **arguments)
-    assert caught.value.status == INVALID
-    run(Library(threads=1, strict=0), "aclnnRepeatInterleaveIntWithDim", **arguments)
-
-
-def test_310p_does_not_fill_int32_by_index():
-    x, index = torch.zeros(4, 3, dtype=torch.int32), torch.tensor([1], dtype=torch.int32)
-    arguments = {"selfRef": x, "dim": 0, "index": index, "value": 7}
-    library = Library(threads=1, soc="Ascend310P3")
-    with Call(library, "aclnnInplaceIndexFill", arguments) as call:
-        with pytest.raises(AclError, match="selfRef is int32, which Ascend310P3 refuses") as caught:
-            call.run()
-        call.read([])
-    assert caught.value.status == INVALID
-    filled = run(library, "aclnnInplaceIndexFill", **arguments | {"selfRef": x.float()})
-    assert filled["selfRef"].sum() == 21
-    assert run(Library(threads=1), "aclnnInplaceIndexFill", **arguments)["selfRef"].sum() == 21

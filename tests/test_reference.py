@@ -60,8 +60,8 @@ def test_an_entry_says_everything(foothill):
         "`self`: float32, float16 or bfloat16",
         "Any strides. Deterministic.",
         "161001 for a null `self` or `out`; 161002",
-        "On 310B: the whole operator. Evidence: ",
-        "On 910A, 310P: bfloat16. Evidence: ",
+        "310B refuses the whole operator. Evidence: ",
+        "910A, 310P refuse bfloat16. Evidence: ",
     ):
         assert fact in entry
 

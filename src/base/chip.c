@@ -26,6 +26,14 @@ static const struct refusal refusals[] = {
      .exhaustive = true},
     {FAMILY(CHIP_310P), "aclnnInplaceIndexFill", SET(I32),
      "it was seen to refuse an int32 selfRef on a 310P3", "selfRef"},
+    {FAMILY(CHIP_910A), "aclnnMaxPool2dWithIndices", 0,
+     "op-plugin's test_max_pool2d_with_indices is skipped there, for the reason that the chip "
+     "lacks it"},
+    {FAMILY(CHIP_910B) | FAMILY(CHIP_910_93), "aclnnRound", SET(I8) | SET(U8) | SET(I16),
+     "op-plugin's test_round says so, without naming a chip, and op-plugin avoids the call",
+     "self"},
+    {FAMILY(CHIP_910B) | FAMILY(CHIP_910_93), "aclnnAddmv", SET(BOOL),
+     "op-plugin's test_addmv skips its bool factors for that reason, without naming a chip", "mat"},
 };
 
 const struct refusal *chip_refusal(size_t index)

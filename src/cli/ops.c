@@ -50,6 +50,18 @@ static struct text family_names(unsigned families)
     return text;
 }
 
+static void print_refusal(const struct refusal *refusal)
+{
+    const char *ending = __builtin_popcount(refusal->families) == 1 ? "s" : "";
+    printf("  - %s refuse%s %s", family_names(refusal->families).chars, ending,
+           refusal->dtypes ? dtype_set_text(refusal->dtypes).chars : "the whole operator");
+    if (refusal->argument)
+        printf(" in %s", refusal->argument);
+    if (refusal->exhaustive)
+        printf(", and take%s %s", ending, dtype_set_text(STANDARD & ~refusal->dtypes).chars);
+    printf(". Evidence: %s.\n", refusal->evidence);
+}
+
 /* A null name stands for what the chips refuse in every operator. */
 static void print_chips(const char *name)
 {
@@ -62,11 +74,7 @@ static void print_chips(const char *name)
         if (!any)
             puts("- Chips: all, with these refusals.");
         any = true;
-        struct text where =
-            refusal->argument ? text_of(" in %s", refusal->argument) : (struct text){""};
-        printf("  - On %s: %s%s. Evidence: %s.\n", family_names(refusal->families).chars,
-               refusal->dtypes ? dtype_set_text(refusal->dtypes).chars : "the whole operator",
-               where.chars, refusal->evidence);
+        print_refusal(refusal);
     }
     if (!any)
         puts("- Chips: all.");
