@@ -70,6 +70,12 @@ def test_how_a_run_ends(faults, program, arguments, expected):
     assert faults(*options, program, manner)[1] == expected
 
 
+def test_a_call_that_cannot_report_a_failure_is_not_made_to_fail(faults, program):
+    result, found = faults("--releases", program, "describes")
+    assert found == []
+    assert "7 of 7 calls were made to fail" in result.stderr
+
+
 def test_a_child_that_hangs(faults, program):
     """On a busy machine, other runs may exceed so short a limit too."""
     _, found = faults("--timeout", "4", "sh", "-c", f"'{program}' hangs; exit $?")

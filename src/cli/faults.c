@@ -34,6 +34,7 @@ static const char *with_releases;
 /* ---- Calls that release ---- */
 
 #define RULE_BIT(rule) (1U << (rule))
+_Static_assert(RULE_COUNT <= 32, "a set of rules is an unsigned");
 
 /* What stays behind, by no fault of the program, if such a call fails. The first match counts. */
 static const struct release {

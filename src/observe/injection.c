@@ -15,12 +15,16 @@ static struct injection {
 } injections[MAX_INJECTIONS];
 static int injection_count;
 
-static const char *find_function(const char *name)
+static int compare_name(const void *name, const void *entry)
 {
-    const char *const *function = fallible_functions;
-    while (*function && strcmp(*function, name) != 0)
-        function++;
-    return *function;
+    return strcmp(name, *(const char *const *)entry);
+}
+
+const char *find_fallible(const char *name)
+{
+    const char *const *found = bsearch(name, fallible_functions, fallible_function_count,
+                                       sizeof *fallible_functions, compare_name);
+    return found ? *found : NULL;
 }
 
 static bool add_injection(char *entry)
@@ -28,7 +32,7 @@ static bool add_injection(char *entry)
     if (injection_count == MAX_INJECTIONS)
         return false;
     struct injection *injection = &injections[injection_count];
-    injection->function = find_function(strsep(&entry, ":"));
+    injection->function = find_fallible(strsep(&entry, ":"));
     if (!injection->function || !entry ||
         !parse_integer(entry, 1, INT64_MAX, &injection->failing_call))
         return false;

@@ -3,8 +3,12 @@
 
 #include "base/error.h"
 
-/* The public functions that can report a failure, ending in null. Generated. */
+/* The public functions that can report a failure, sorted. Generated. */
 extern const char *const fallible_functions[];
+extern const size_t fallible_function_count;
+
+/* The name as it is in that list, or null. */
+const char *find_fallible(const char *name);
 
 /* Returns whether any failure is planned. */
 bool injection_load(void);

@@ -134,7 +134,9 @@ aclError observe_call(const char *function)
     misuse_enter_call();
     aclError status = injection_check(function);
     bool sweeps = request.tools & (TOOL_LIST_SITES | TOOL_LIST_CALLS | TOOL_FAIL);
-    return !status && observed.check && sweeps ? sweep_call(function) : status;
+    if (status || !observed.check || !sweeps || !find_fallible(function))
+        return status;
+    return sweep_call(function);
 }
 
 const struct site *observe_site(void) { return observed.any ? site_of_call() : NULL; }

@@ -10,8 +10,22 @@ static const char *manner;
 
 static bool is(const char *name) { return strcmp(manner, name) == 0; }
 
+/* Only the first of these calls has a way to report a failure. */
+static int describe(void)
+{
+    aclTensorDesc *desc = aclCreateTensorDesc(ACL_FLOAT, 0, NULL, ACL_FORMAT_ND);
+    if (!desc)
+        return 1;
+    aclSetTensorDescName(desc, "x");
+    aclGetTensorDescSize(desc);
+    aclDestroyTensorDesc(desc);
+    return 0;
+}
+
 static int work(void)
 {
+    if (is("describes"))
+        return describe();
     for (int i = 0; i < 3; i++) {
         void *block;
         if (aclrtMalloc(&block, 100, ACL_MEM_MALLOC_HUGE_FIRST) != ACL_SUCCESS) {

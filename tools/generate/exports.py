@@ -31,6 +31,7 @@ CANNOT_FAIL |= {"void *", "aclDataType ", "aclFormat ", "uint32_t "}
 # The C functions under the ge classes fail under the names that programs know.
 GRAPH_CALLS = ["GEInitialize", "GEFinalize", "Session", "AddGraph", "CompileGraph", "RunGraph"]
 GRAPH_CALLS += ["RemoveGraph", "GetVariables", "RunGraphWithStreamAsync", "aclgrphDumpGraph"]
+GRAPH_CALLS += ["VerifyAllAttr", "InferShapeAndType"]
 
 
 def library_functions(operators: list[Operator]) -> dict[str, dict[str, str]]:
@@ -63,11 +64,12 @@ def export_files(operators: list[Operator]) -> dict[str, str]:
     exported = "".join(f"        {name};\n" for name in [*functions, *CORE_ONLY])
     names = [name for name, returns in functions.items() if returns not in CANNOT_FAIL]
     names = [name for name in names if not name.startswith("foothill_")] + GRAPH_CALLS
-    fallible = "".join(f'    "{name}",\n' for name in names)
+    fallible = "".join(f'    "{name}",\n' for name in sorted(names))
     files = {f"filters/{name}.c": filter_source(name, list(it)) for name, it in libraries.items()}
     files["exports.map"] = f"{{\n    global:\n{exported}    local: *;\n}};\n"
     files["fallible_functions.c"] = (
         f'{NOTICE}#include "observe/injection.h"\n\n'
-        f"const char *const fallible_functions[] = {{\n{fallible}    NULL,\n}};\n"
+        f"const char *const fallible_functions[] = {{\n{fallible}}};\n"
+        "const size_t fallible_function_count = COUNT_OF(fallible_functions);\n"
     )
     return files
