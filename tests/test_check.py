@@ -25,6 +25,8 @@ WRONG = {
     "list_leak": ("leak-list", "1 list"),
     "executor_leak": ("leak-executor", "never launched or destroyed"),
     "model_leak": ("leak-handle", "1 handle"),
+    "session_leak": ("leak-handle", "1 handle"),
+    "graph_mode_left_open": ("missing-finalize", "GEFinalize was not called"),
     "exit_with_work_queued": (
         "leak-stream leak-device-memory leak-descriptor " * 2 + "missing-reset missing-finalize",
         "1 stream",
@@ -37,6 +39,7 @@ WRONG = {
     "replay_after_free": ("use-after-free", "aclnnGelu is replayed, but its out was freed"),
     "memory_freed_twice": ("double-free", "aclrtFree"),
     "descriptor_destroyed_twice": ("double-free", "aclDestroyIntArray"),
+    "attributes_destroyed_twice": ("double-free", "aclopDestroyAttr"),
     "freed_by_the_wrong_call": ("invalid-free", "is from aclrtMallocHost"),
     "view_past_block": ("out-of-bounds", "bytes 0 to 1835008 of a block of 2048 bytes"),
     "copy_past_block": ("out-of-bounds", "dst covers bytes 0 to 4097"),
@@ -108,7 +111,7 @@ MARKS = scenario_lines()
 def scenarios(installation, tmp_path_factory):
     program = tmp_path_factory.mktemp("checking") / "scenarios"
     sources = [SOURCES / name for name in ("lifetimes.c", "memory.c", "order.c")]
-    options = "-g", "-rdynamic", "-pthread", "-ldl", "-lm"
+    options = "-g", "-rdynamic", "-pthread", "-lge_runner", "-ldl", "-lm"
     return build_program(installation, SOURCES / "support.c", program, *sources, *options)
 
 

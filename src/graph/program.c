@@ -191,27 +191,35 @@ static bool is_updated(const struct operation *variable)
     return variable->final->producer->source == NO_SOURCE;
 }
 
-static aclError commit_variables(struct program *program)
+static aclError collect_updates(struct program *program)
 {
-    struct operation **first = program->sources + program->data_count;
-    struct operation **end = program->sources + program->source_count;
-    for (struct operation **it = first; it < end; it++) {
-        const struct value *final = (*it)->final;
-        if (is_updated(*it) && !fits_declared(&final->datum.type, &(*it)->declared.type))
-            return refuse(final->producer,
-                          text_of("it gives %s to variable %s, which is declared as %s",
-                                  type_text(&final->datum.type).chars, (*it)->node->name,
-                                  type_text(&(*it)->declared.type).chars));
-    }
-    for (struct operation **it = first; it < end; it++) {
-        struct variable *variable = (*it)->results->variable;
-        if (!is_updated(*it))
+    for (int i = program->data_count; i < program->source_count; i++) {
+        struct operation *op = program->sources[i];
+        if (!is_updated(op))
             continue;
-        datum_release(&variable->value);
-        variable->value = datum_share(&(*it)->final->datum);
-        variable->has_value = true;
+        const view *type = &op->final->datum.type;
+        if (!fits_declared(type, &op->declared.type))
+            return refuse(op->final->producer,
+                          text_of("it gives %s to variable %s, which is declared as %s",
+                                  type_text(type).chars, op->node->name,
+                                  type_text(&op->declared.type).chars));
+        op->update = datum_share(&op->final->datum);
     }
     return ACL_SUCCESS;
+}
+
+void program_end_updates(struct program *program, bool commit)
+{
+    for (int i = program->data_count; i < program->source_count; i++) {
+        struct operation *op = program->sources[i];
+        struct variable *variable = op->results->variable;
+        if (commit && is_updated(op)) {
+            datum_release(&variable->value);
+            variable->value = datum_share(&op->update);
+            variable->has_value = true;
+        }
+        datum_release(&op->update);
+    }
 }
 
 aclError program_run(struct program *program, const foothill_tensor *inputs, size_t count,
@@ -222,7 +230,7 @@ aclError program_run(struct program *program, const foothill_tensor *inputs, siz
     for (int i = program->constant_stages; i < program->stage_count && !status; i++)
         status = stage_run(program, &program->stages[i]);
     if (!status)
-        status = commit_variables(program);
+        status = collect_updates(program);
 
     int output_count = status ? 0 : program->graph->output_count;
     for (int i = 0; i < output_count; i++)

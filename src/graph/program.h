@@ -49,6 +49,7 @@ struct operation {
     struct value *results;
     struct datum declared; /* of a Data or a Variable */
     struct value *final;   /* a Variable's value at the end of a run */
+    struct datum update;   /* its data, until the variable takes it */
 
     int epoch; /* see order.c */
     int position;
@@ -109,6 +110,8 @@ aclError program_prepare(struct program *program, const foothill_tensor *inputs,
 /* On success, each of the graph's outputs has a block of its own, for the caller to release. */
 aclError program_run(struct program *program, const foothill_tensor *inputs, size_t count,
                      struct datum *outputs);
+/* Follows every run. Only now do the variables take their new values, or else keep the old. */
+void program_end_updates(struct program *program, bool commit);
 
 /* ---- Stages ---- */
 

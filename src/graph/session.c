@@ -1,28 +1,13 @@
-/* Start-up, sessions, and the calls on their graphs. */
+/* Start-up, sessions, and the graphs that they hold. */
+#include "graph/session.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "acl/acl_rt.h"
-#include "base/sync.h"
-#include "graph/program.h"
+#include "graph/handles.h"
+#include "observe/observe.h"
 #include "runtime/api.h"
 #include "runtime/device.h"
-
-struct entry {
-    uint32_t id;
-    bool optimize;
-    struct graph graph;
-    struct program *program; /* null until it has compiled */
-    struct entry *next;
-};
-
-struct foothill_session {
-    pthread_mutex_t mutex;
-    uint64_t id;
-    bool optimize;
-    struct entry *entries;
-    struct variables variables;
-};
 
 static atomic_bool initialised;
 static atomic_bool optimize_by_default;
@@ -57,6 +42,7 @@ int foothill_initialize(const char *const *options)
     if (!status) {
         optimize_by_default = optimize;
         initialised = true;
+        observe_graph_mode(true);
     }
     return status;
 }
@@ -64,8 +50,10 @@ int foothill_initialize(const char *const *options)
 int foothill_finalize(void)
 {
     aclError status = api_enter("GEFinalize");
-    if (!status)
+    if (!status) {
         initialised = false;
+        observe_graph_mode(false);
+    }
     return status;
 }
 
@@ -87,14 +75,16 @@ foothill_session *foothill_session_create(const char *const *options)
     bool optimize = optimize_by_default;
     if (read_options(options, &optimize))
         return NULL;
-    foothill_session *session = malloc(sizeof *session);
-    if (!session) {
+    struct session *session = malloc(sizeof *session);
+    foothill_session *handle = session ? handle_open(HANDLE_SESSION, session) : NULL;
+    if (!handle) {
+        free(session);
         fail_host_memory();
         return NULL;
     }
-    *session = (foothill_session){PTHREAD_MUTEX_INITIALIZER, sessions_made++, optimize};
+    *session = (struct session){PTHREAD_MUTEX_INITIALIZER, sessions_made++, optimize};
     host_blocks_keep_spare(true);
-    return session;
+    return handle;
 }
 
 static void remove_entry(struct entry **link)
@@ -109,41 +99,49 @@ static void remove_entry(struct entry **link)
 /* Every run has ended before its call returns, so there is nothing to wait for. */
 void foothill_session_destroy(foothill_session *session)
 {
-    if (!session || !api_is_usable())
+    struct session *it = object_close("~Session", "the session", HANDLE_SESSION, session);
+    if (!it)
         return;
-    while (session->entries)
-        remove_entry(&session->entries);
-    variables_free(&session->variables);
+    while (it->entries)
+        remove_entry(&it->entries);
+    variables_free(&it->variables);
     host_blocks_keep_spare(false);
-    pthread_mutex_destroy(&session->mutex);
-    free(session);
+    pthread_mutex_destroy(&it->mutex);
+    free(it);
 }
 
-uint64_t foothill_session_id(const foothill_session *session) { return session ? session->id : 0; }
-
-/* Takes the session's lock on success. */
-static aclError enter(const char *function, foothill_session *session)
+uint64_t foothill_session_id(const foothill_session *session)
 {
+    const struct session *it = handle_get(HANDLE_SESSION, session);
+    return it ? it->id : 0;
+}
+
+/* ---- Turns ---- */
+
+aclError turn_begin(struct turn *turn, const char *function, const foothill_session *handle)
+{
+    *turn = (struct turn){function, handle_get(HANDLE_SESSION, handle)};
     aclError status = enter_library(function);
     if (status)
         return status;
-    if (!session) {
-        fail(ACL_ERROR_INVALID_PARAM, "the session could not be created");
+    if (!turn->session) {
+        fail(ACL_ERROR_INVALID_PARAM, "the session %s",
+             handle ? handle_problem(HANDLE_SESSION, handle) : "could not be created");
         return ACL_ERROR_INVALID_PARAM;
     }
-    lock(&session->mutex);
+    lock(&turn->session->mutex);
     return ACL_SUCCESS;
 }
 
 /* The subject may be a node's label, which does not outlive its program. */
-static aclError leave(const char *function, foothill_session *session, aclError status)
+aclError turn_end(const struct turn *turn, aclError status)
 {
-    error_set_subject(function);
-    unlock(&session->mutex);
+    error_set_subject(turn->function);
+    unlock(&turn->session->mutex);
     return status;
 }
 
-static struct entry **link_to(foothill_session *session, uint32_t id)
+static struct entry **link_to(struct session *session, uint32_t id)
 {
     struct entry **link = &session->entries;
     while (*link && (*link)->id != id)
@@ -151,22 +149,31 @@ static struct entry **link_to(foothill_session *session, uint32_t id)
     return link;
 }
 
-static aclError enter_graph(const char *function, foothill_session *session, uint32_t id,
-                            struct entry **entry)
+aclError turn_begin_with_graph(struct turn *turn, const char *function,
+                               const foothill_session *handle, uint32_t id)
 {
-    aclError status = enter(function, session);
+    aclError status = turn_begin(turn, function, handle);
     if (status)
         return status;
-    *entry = *link_to(session, id);
-    if (*entry)
+    turn->entry = *link_to(turn->session, id);
+    if (turn->entry)
         return ACL_SUCCESS;
     fail(ACL_ERROR_INVALID_PARAM, "the session has no graph %u", id);
-    return leave(function, session, ACL_ERROR_INVALID_PARAM);
+    return turn_end(turn, ACL_ERROR_INVALID_PARAM);
+}
+
+aclError turn_compile(const struct turn *turn, const foothill_tensor *inputs, size_t count)
+{
+    struct entry *entry = turn->entry;
+    if (entry->program)
+        return ACL_SUCCESS;
+    return program_new(&entry->program, &entry->graph, entry->optimize, &turn->session->variables,
+                       inputs, count);
 }
 
 /* ---- Graphs ---- */
 
-static aclError add_entry(foothill_session *session, uint32_t id, const foothill_graph *graph,
+static aclError add_entry(struct session *session, uint32_t id, const foothill_graph *graph,
                           const char *const *options)
 {
     if (*link_to(session, id)) {
@@ -195,178 +202,40 @@ static aclError add_entry(foothill_session *session, uint32_t id, const foothill
 int foothill_session_add(foothill_session *session, uint32_t id, const foothill_graph *graph,
                          const char *const *options)
 {
-    aclError status = enter("AddGraph", session);
-    return status ? status : leave("AddGraph", session, add_entry(session, id, graph, options));
+    struct turn turn;
+    aclError status = turn_begin(&turn, "AddGraph", session);
+    return status ? status : turn_end(&turn, add_entry(turn.session, id, graph, options));
 }
 
 int foothill_session_remove(foothill_session *session, uint32_t id)
 {
-    struct entry *entry;
-    aclError status = enter_graph("RemoveGraph", session, id, &entry);
+    struct turn turn;
+    aclError status = turn_begin_with_graph(&turn, "RemoveGraph", session, id);
     if (status)
         return status;
-    remove_entry(link_to(session, id));
-    return leave("RemoveGraph", session, ACL_SUCCESS);
-}
-
-static aclError compile(foothill_session *session, struct entry *entry,
-                        const foothill_tensor *inputs, size_t count)
-{
-    if (entry->program)
-        return ACL_SUCCESS;
-    return program_new(&entry->program, &entry->graph, entry->optimize, &session->variables, inputs,
-                       count);
+    remove_entry(link_to(turn.session, id));
+    return turn_end(&turn, ACL_SUCCESS);
 }
 
 int foothill_session_compile(foothill_session *session, uint32_t id, const foothill_tensor *inputs,
                              size_t input_count)
 {
-    struct entry *entry;
-    aclError status = enter_graph("CompileGraph", session, id, &entry);
+    struct turn turn;
+    aclError status = turn_begin_with_graph(&turn, "CompileGraph", session, id);
     if (status)
         return status;
-    status = compile(session, entry, inputs, input_count);
+    status = turn_compile(&turn, inputs, input_count);
     if (!status)
-        status = program_prepare(entry->program, inputs, input_count);
-    return leave("CompileGraph", session, status);
+        status = program_prepare(turn.entry->program, inputs, input_count);
+    return turn_end(&turn, status);
 }
 
 int foothill_session_summary(foothill_session *session, uint32_t id, foothill_summary *summary)
 {
-    struct entry *entry;
-    aclError status = enter_graph(__func__, session, id, &entry);
+    struct turn turn;
+    aclError status = turn_begin_with_graph(&turn, __func__, session, id);
     if (status)
         return status;
-    *summary = entry->program ? entry->program->summary : (foothill_summary){0};
-    return leave(__func__, session, ACL_SUCCESS);
-}
-
-/* ---- Runs ---- */
-
-struct results {
-    struct datum *items;
-    size_t count;
-};
-
-static aclError run(const char *function, foothill_session *session, uint32_t id,
-                    const foothill_tensor *inputs, size_t count, struct results *results)
-{
-    struct entry *entry;
-    *results = (struct results){0};
-    aclError status = enter_graph(function, session, id, &entry);
-    if (status)
-        return status;
-    status = compile(session, entry, inputs, count);
-    if (!status) {
-        results->items = calloc((size_t)entry->graph.output_count + 1, sizeof *results->items);
-        status = results->items ? program_run(entry->program, inputs, count, results->items)
-                                : fail_host_memory();
-    }
-    results->count = status || !results->items ? 0 : (size_t)entry->graph.output_count;
-    return leave(function, session, status);
-}
-
-static void deliver(const struct datum *datum, foothill_receiver receive, void *context)
-{
-    foothill_tensor tensor = {.data = datum->data, type_bytes(&datum->type), datum->block};
-    write_desc(&tensor.desc, datum);
-    tensor.desc.size = (int64_t)tensor.bytes;
-    receive(&tensor, context);
-}
-
-int foothill_session_run(foothill_session *session, uint32_t id, const foothill_tensor *inputs,
-                         size_t input_count, foothill_receiver receive, void *context)
-{
-    struct results results;
-    aclError status = run("RunGraph", session, id, inputs, input_count, &results);
-    for (size_t i = 0; i < results.count; i++)
-        deliver(&results.items[i], receive, context);
-    free(results.items);
-    return status;
-}
-
-int foothill_session_variable(foothill_session *session, const char *name,
-                              foothill_receiver receive, void *context)
-{
-    aclError status = enter("GetVariables", session);
-    if (status)
-        return status;
-    const struct variable *variable = variables_find(&session->variables, name, false);
-    if (!variable || !variable->has_value)
-        return leave("GetVariables", session,
-                     fail(ACL_ERROR_INVALID_PARAM, "no graph has assigned a variable %s", name));
-    struct datum copy = datum_share(&variable->value);
-    status = leave("GetVariables", session, datum_make_private(&copy));
-    if (status)
-        datum_release(&copy);
-    else
-        deliver(&copy, receive, context);
-    return status;
-}
-
-void foothill_tensor_release(void *owner)
-{
-    if (api_is_usable())
-        host_block_release(owner);
-}
-
-/* ---- Runs on device memory, through copies that the runtime checks ---- */
-
-static aclError fetch(foothill_tensor *copy, const foothill_tensor *tensor)
-{
-    *copy = (foothill_tensor){tensor->desc, .bytes = tensor->data ? tensor->bytes : 0};
-    if (copy->bytes == 0)
-        return ACL_SUCCESS;
-    aclError status =
-        host_block_new((struct host_block **)&copy->owner, (char **)&copy->data, copy->bytes);
-    if (status)
-        return status;
-    return aclrtMemcpy(copy->data, copy->bytes, tensor->data, copy->bytes, ACL_MEMCPY_DEFAULT);
-}
-
-static aclError store(foothill_tensor *outputs, size_t count, const struct results *results)
-{
-    if (count != results->count)
-        return fail(ACL_ERROR_INVALID_PARAM, "%zu outputs are given, but the graph has %zu", count,
-                    results->count);
-    for (size_t i = 0; i < count; i++)
-        if (outputs[i].bytes < type_bytes(&results->items[i].type))
-            return fail(ACL_ERROR_INVALID_PARAM, "output %zu has %zu bytes, but its result is %s",
-                        i, outputs[i].bytes, type_text(&results->items[i].type).chars);
-    aclError status = ACL_SUCCESS;
-    for (size_t i = 0; i < count && !status; i++) {
-        const struct datum *result = &results->items[i];
-        write_desc(&outputs[i].desc, result);
-        if (result->data)
-            status = aclrtMemcpy(outputs[i].data, outputs[i].bytes, result->data,
-                                 type_bytes(&result->type), ACL_MEMCPY_DEFAULT);
-    }
-    return status;
-}
-
-int foothill_session_run_on_stream(foothill_session *session, uint32_t id, void *stream,
-                                   const foothill_tensor *inputs, size_t input_count,
-                                   foothill_tensor *outputs, size_t output_count)
-{
-    aclError status = aclrtSynchronizeStream(stream);
-    if (status)
-        return status;
-    foothill_tensor *copies = calloc(input_count + 1, sizeof *copies);
-    if (!copies)
-        return fail_host_memory();
-    for (size_t i = 0; i < input_count && !status; i++)
-        status = fetch(&copies[i], &inputs[i]);
-
-    struct results results = {0};
-    if (!status)
-        status = run("RunGraphWithStreamAsync", session, id, copies, input_count, &results);
-    if (!status)
-        status = store(outputs, output_count, &results);
-    for (size_t i = 0; i < results.count; i++)
-        datum_release(&results.items[i]);
-    for (size_t i = 0; i < input_count; i++)
-        host_block_release(copies[i].owner);
-    free(results.items);
-    free(copies);
-    return status;
+    *summary = turn.entry->program ? turn.entry->program->summary : (foothill_summary){0};
+    return turn_end(&turn, ACL_SUCCESS);
 }

@@ -38,6 +38,7 @@ aclError fail_misuse(enum rule rule, const void *address, aclError status, const
 void observe_copy_side(const char *argument, const void *address, bool on_device);
 
 void observe_initialised(bool initialised);
+void observe_graph_mode(bool initialised);
 void observe_device_set(int device, bool set);
 void observe_memory_used(int device, size_t bytes);
 

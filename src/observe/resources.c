@@ -37,6 +37,7 @@ static size_t slot_capacity;
  * with the others. */
 static struct resource closed_handles[2][REMEMBERED_HANDLES];
 static struct opening runtime;
+static struct opening graph_mode;
 static struct opening set_devices[MAX_DEVICES];
 
 static uint64_t last_serial;
@@ -167,6 +168,7 @@ static void note_state(struct opening *opening, bool open)
 
 void observe_initialised(bool initialised) { note_state(&runtime, initialised); }
 
+void observe_graph_mode(bool initialised) { note_state(&graph_mode, initialised); }
 void observe_device_set(int device, bool set) { note_state(&set_devices[device], set); }
 
 /* ---- Leaks ---- */
@@ -240,4 +242,7 @@ void report_leaks(void)
     if (runtime.serial > last_inherited)
         report(&(struct finding){RULE_MISSING_FINALIZE, {{"started by", runtime.made}}},
                "aclInit succeeded, but aclFinalize was not called");
+    if (graph_mode.serial > last_inherited)
+        report(&(struct finding){RULE_MISSING_FINALIZE, {{"started by", graph_mode.made}}},
+               "GEInitialize succeeded, but GEFinalize was not called");
 }

@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "ge/foothill_session.h"
 #include "support.h"
 
 void device_leak(void)
@@ -68,6 +69,30 @@ void executor_leak(void)
     aclOpExecutor *executor = shifted_gelu(&size); /* marked */
     if (!wrong)
         OK(aclDestroyAclOpExecutor(executor));
+}
+
+void session_leak(void)
+{
+    OK(foothill_initialize(NULL));
+    foothill_session *session = foothill_session_create(NULL); /* marked */
+    if (!wrong)
+        foothill_session_destroy(session);
+    OK(foothill_finalize());
+}
+
+void graph_mode_left_open(void)
+{
+    OK(foothill_initialize(NULL)); /* marked */
+    if (!wrong)
+        OK(foothill_finalize());
+}
+
+/* Its destructor has no status with which to tell. */
+void attributes_destroyed_twice(void)
+{
+    aclopAttr *attributes = aclopCreateAttr(); /* marked */
+    aclopDestroyAttr(attributes);
+    aclopDestroyAttr(wrong ? attributes : NULL); /* marked */
 }
 
 void model_leak(void)

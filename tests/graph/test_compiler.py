@@ -1,6 +1,7 @@
 """Sessions, variables, and what compiling does to a graph."""
 
 import random
+from ctypes import byref, c_size_t
 
 import pytest
 import torch
@@ -9,7 +10,7 @@ from tests.harness.accuracy import differs
 from tests.harness.dtypes import FLOATS
 from tests.harness.samples import FULL
 
-from .builder import Graph, desc, refusal
+from .builder import Graph, desc, raw_tensor, refusal
 from .cases.norms import addend, by_rows, codes, layer_norm, rms_norm
 from .cases.sample import F16, F32, ints, rand
 from .cases.special import sgd, sgd_inputs
@@ -70,6 +71,17 @@ def test_a_control_edge_orders_a_read_after_an_update(library):
         assert graph.run(torch.tensor([2.0]))[0].item() == -2
         assert "gives float32 [2] to variable cell" in refusal(graph.run, torch.ones(2))
         assert graph.variable("cell").item() == 2
+
+
+def test_a_run_whose_results_find_no_room_changes_no_variable(library):
+    with Graph(library) as graph:
+        graph.finish(graph.add("Assign", variable(graph, "cell", (1,)), graph.data()))
+        graph.run(torch.ones(1))
+        two = torch.tensor([2.0])
+        tensors = byref(raw_tensor(two)), c_size_t(1), None, c_size_t(0)
+        run = "foothill_session_run_on_stream", graph.session, graph.id, library.stream, *tensors
+        assert "0 outputs are given, but the graph has 1" in refusal(library.call, *run)
+        assert graph.variable("cell").item() == 1
 
 
 # ---- Stages and plans ----

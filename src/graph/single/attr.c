@@ -16,7 +16,7 @@ aclopAttr *aclopCreateAttr(void)
 
 void aclopDestroyAttr(const aclopAttr *attr)
 {
-    struct attributes *set = api_is_usable() ? handle_close(HANDLE_ATTRIBUTES, attr) : NULL;
+    struct attributes *set = object_close(__func__, "attr", HANDLE_ATTRIBUTES, attr);
     if (set)
         attributes_clear(set);
     free(set);

@@ -7,17 +7,6 @@
 #include "plan/descriptor.h"
 #include "runtime/api.h"
 
-aclError object_enter(const char *function, const char *argument, enum handle_kind kind,
-                      const void *handle, void **object)
-{
-    *object = handle_get(kind, handle);
-    aclError status = api_enter(function);
-    if (status || *object)
-        return status;
-    fail_handle(ACL_ERROR_INVALID_PARAM, argument, kind, handle);
-    return ACL_ERROR_INVALID_PARAM;
-}
-
 static aclError enter(const char *function, const aclTensorDesc *desc, struct description **d)
 {
     return object_enter(function, "desc", HANDLE_TENSOR_DESC, desc, (void **)d);
@@ -57,7 +46,7 @@ aclTensorDesc *aclCreateTensorDesc(aclDataType dataType, int numDims, const int6
 
 void aclDestroyTensorDesc(const aclTensorDesc *desc)
 {
-    struct description *d = api_is_usable() ? handle_close(HANDLE_TENSOR_DESC, desc) : NULL;
+    struct description *d = object_close(__func__, "desc", HANDLE_TENSOR_DESC, desc);
     if (!d)
         return;
     free(d->name);

@@ -169,7 +169,7 @@ aclError aclopCreateHandle(const char *opType, int numInputs,
 
 void aclopDestroyHandle(aclopHandle *handle)
 {
-    struct kept_call *kept = api_is_usable() ? handle_close(HANDLE_KEPT_CALL, handle) : NULL;
+    struct kept_call *kept = object_close(__func__, "handle", HANDLE_KEPT_CALL, handle);
     if (kept)
         kept_call_free(kept);
 }

@@ -176,10 +176,10 @@ aclError request_serve(const char *function, struct request *r)
         return ACL_ERROR_BAD_ALLOC;
 
     status = request_read(p, r);
-    if (!status && type && r->action >= EXECUTE && type->lower) {
+    if (!status && type && r->action == EXECUTE && type->lower) {
         status = launch(p, r, &type->info);
     } else {
-        status = !status && r->action >= EXECUTE ? evaluate(p, r) : status;
+        status = !status && r->action == EXECUTE ? evaluate(p, r) : status;
         plan_close(p);
     }
     if (!status && r->describes_outputs)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "acl/acl_op.h"
-#include "base/handle.h"
+#include "graph/handles.h"
 
 /* Descriptions hold more dimensions than operators take, so that the refusal names an operator. */
 enum { MAX_DESCRIBED_RANK = 32 };
@@ -33,7 +33,3 @@ struct data_buffer {
 
 /* Of an open handle. Null if the host is out of memory. */
 aclTensorDesc *description_copy(const aclTensorDesc *desc);
-
-/* api_enter, and then the object behind an argument. */
-aclError object_enter(const char *function, const char *argument, enum handle_kind kind,
-                      const void *handle, void **object);
