@@ -72,6 +72,7 @@ WRONG = {
     "workspace_handed_on": ("race", "writes as workspace"),
     "threads_share_a_workspace": ("race", "writes workspace"),
     "replay_races": ("race", "on stream 1 writes as out"),
+    "checking_resumes_after_a_host_function": ("race", "on stream 2 reads self"),
     "blocking_copy_too_early": ("missing-sync", "aclrtMemcpy reads src"),
     "stream_query_synchronises": ("missing-sync", "aclnnGelu on stream 1"),
     "event_query_synchronises": ("missing-sync", "aclnnGelu on stream 1"),
@@ -87,6 +88,10 @@ ONLY_RIGHT = [
     "pinned_round_trip",
     "host_function_between_copies",
     "order_through_a_value",
+    "workspace_before_a_value",
+    "host_polls_a_value",
+    "order_through_an_external_event",
+    "order_through_host_functions",
     "record_is_not_deferred",
     "deferred_work_still_advances",
 ]

@@ -125,7 +125,8 @@ static void on_operand(struct listener *task, const struct operand *operand)
         check_written(block, &access);
     if (!block || !(operand->use & USE_WRITE))
         return;
-    if (operand->use & USE_UNDEFINED && access.region.rank == 0)
+    /* Under a hidden order, a write that was submitted earlier may still come after this one. */
+    if (operand->use & USE_UNDEFINED && access.region.rank == 0 && !order_is_hidden())
         ranges_add(&block->unwritten, access.region.begin, access.region.end);
     else
         note_written(block, &access.region);

@@ -257,6 +257,73 @@ void order_through_a_value(void)
     first_value(shared);
 }
 
+/* The block is a workspace first and a result then, against the order of submission. */
+void workspace_before_a_value(void)
+{
+    uint64_t size;
+    aclOpExecutor *executor = shifted_gelu(&size);
+    float *flag = zeros(8);
+    float *shared = unwritten(size);
+    OK(aclrtValueWait(flag, 1, ACL_STREAM_WAIT_VALUE_EQ, second));
+    OK(gelu(zeros(BYTES), shared, second));
+    OK(aclnnGelu(shared, size, executor, first));
+    OK(aclrtValueWrite(flag, 1, 0, first));
+    OK(aclrtSynchronizeStream(second));
+    OK(gelu(shared, unwritten(BYTES), second));
+}
+
+/* Nothing but the flag tells the host that the work is done. */
+void host_polls_a_value(void)
+{
+    float *flag = zeros(8);
+    float *data = zeros(BYTES);
+    OK(gelu(data, data, first));
+    OK(aclrtValueWrite(flag, 0x3F800000, 0, first));
+    while (first_value(flag) != 1)
+        usleep(100);
+    first_value(data);
+}
+
+void order_through_an_external_event(void)
+{
+    aclrtEvent event;
+    float *shared = unwritten(BYTES);
+    OK(aclrtCreateEventWithFlag(&event, ACL_EVENT_EXTERNAL));
+    OK(aclrtStreamWaitEvent(second, event));
+    OK(gelu(shared, unwritten(BYTES), second));
+    OK(gelu(zeros(BYTES), shared, first));
+    OK(aclrtRecordEvent(event, first));
+    OK(aclrtSynchronizeStream(second));
+    first_value(shared);
+    OK(aclrtDestroyEvent(event));
+}
+
+static void await_call(void *unused)
+{
+    (void)unused;
+    while (!called)
+        usleep(100);
+}
+
+/* One host function waits for another, which the checker cannot see. */
+void order_through_host_functions(void)
+{
+    static float count;
+    float *shared = unwritten(BYTES);
+    OK(aclrtLaunchHostFunc(second, await_call, NULL));
+    OK(gelu(shared, unwritten(BYTES), second));
+    OK(gelu(zeros(BYTES), shared, first));
+    OK(aclrtLaunchHostFunc(first, increment, &count));
+}
+
+void checking_resumes_after_a_host_function(void)
+{
+    static float count;
+    OK(aclrtLaunchHostFunc(first, increment, &count));
+    OK(aclrtSynchronizeStream(first));
+    read_races_write();
+}
+
 /* On an idle stream there is nothing for a record to wait for. */
 void record_is_not_deferred(void)
 {
