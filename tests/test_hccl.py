@@ -1,6 +1,8 @@
 """HCCL between processes. hccl_ranks.py has the scenarios, which assert on each rank."""
 
+import json
 import os
+import re
 import shutil
 import sys
 import time
@@ -61,6 +63,16 @@ def test_the_checker_reports_ranks_that_disagree(foothill, tmp_path):
     found = [it for it in report["findings"] if not it["rule"].startswith(("leak", "missing"))]
     assert {it["rule"] for it in found} == {"rank-mismatch"}
     assert any("rank 1 calls HcclAllReduce(count 5, float32, sum)" in it["message"] for it in found)
+
+
+def test_the_profile_has_each_ranks_collective(foothill, example, tmp_path):
+    result = run(foothill, "profile", "--devices", "2", example, cwd=tmp_path)
+    assert re.search(r"^HcclAllReduce +2 ", result.stderr, re.MULTILINE), result.stderr
+    events = json.loads((tmp_path / "foothill-trace.json").read_text())["traceEvents"]
+    calls = [it for it in events if it["name"] == "HcclAllReduce"]
+    expected = {"bytes": 48, "sendBuf": "float32[6]", "recvBuf": "float32[6]"}
+    assert [it["args"] for it in calls] == [expected] * 2
+    assert len({it["tid"] for it in calls}) == 2
 
 
 def test_without_the_transport_a_communicator_is_refused(installation, example, tmp_path):

@@ -175,7 +175,7 @@ static void print_table(FILE *to, int64_t duration)
                 microseconds(it->time) / (double)it->calls, rate_text(it->bytes).chars,
                 rate_text(it->flops).chars);
     }
-    fprintf(to, "\nOperators and copies took %.3f ms, and the program %.3f ms.\n",
+    fprintf(to, "\nOperators, copies and collectives took %.3f ms, and the program %.3f ms.\n",
             (double)total / MILLISECOND, (double)duration / MILLISECOND);
     for (int device = 0; device < MAX_DEVICES; device++)
         if (peaks[device] > 0)

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "hccl/exchange.h"
+#include "observe/observe.h"
 #include "runtime/pool.h"
 
 enum { FAREWELL_MILLISECONDS = 2000, NAP_NANOSECONDS = 50 * MICROSECOND };
@@ -283,6 +284,7 @@ static void ring(struct communicator *comm)
 
 void communicator_run(struct communicator *comm, struct exchange *exchange)
 {
+    exchange->started = observed.profile ? now() : 0;
     lock(&comm->mutex);
     TAILQ_INSERT_TAIL(&comm->due, exchange, in_comm);
     ring(comm);

@@ -84,17 +84,29 @@ static aclError bind_buffer(struct buffer *buffer, int64_t bytes)
     return status;
 }
 
+int64_t exchange_input_bytes(const struct exchange *exchange)
+{
+    int64_t bytes = 0;
+    for (int i = 0; i < exchange->leg_count; i++)
+        bytes = max_i64(bytes, end_of(exchange->legs[i].send));
+    return bytes;
+}
+
+static int64_t output_bytes(const struct exchange *exchange)
+{
+    int64_t bytes = end_of(exchange->folded);
+    for (int i = 0; i < exchange->leg_count; i++)
+        bytes = max_i64(bytes, end_of(exchange->legs[i].receive));
+    return bytes;
+}
+
 aclError exchange_bind(struct exchange *exchange)
 {
-    int64_t input_bytes = 0;
-    int64_t output_bytes = end_of(exchange->folded);
-    for (int i = 0; i < exchange->leg_count; i++) {
-        input_bytes = max_i64(input_bytes, end_of(exchange->legs[i].send));
-        output_bytes = max_i64(output_bytes, end_of(exchange->legs[i].receive));
-    }
-    aclError status = bind_buffer(&exchange->input, input_bytes);
-    return status ? status : bind_buffer(&exchange->output, output_bytes);
+    aclError status = bind_buffer(&exchange->input, exchange_input_bytes(exchange));
+    return status ? status : bind_buffer(&exchange->output, output_bytes(exchange));
 }
+
+/* ---- For the tools ---- */
 
 static void describe_part(const struct buffer *buffer, struct part part, unsigned use)
 {
@@ -113,4 +125,30 @@ void exchange_describe(const struct exchange *exchange)
     for (int i = 0; i < exchange->leg_count; i++)
         describe_part(&exchange->output, exchange->legs[i].receive, USE_WRITE);
     describe_part(&exchange->output, exchange->folded, USE_WRITE);
+}
+
+static void describe_buffer(const struct buffer *buffer, enum dtype dtype, int64_t bytes,
+                            unsigned use)
+{
+    if (bytes == 0)
+        return;
+    const int64_t count = bytes / dtype_size(dtype);
+    const int64_t stride = 1;
+    observe_operand(
+        &(struct operand){buffer->name, buffer->address, dtype, 1, &count, &stride, use});
+}
+
+/* Each buffer once, however many peers get it. */
+static void describe_buffers(const void *subject)
+{
+    const struct exchange *x = subject;
+    observe_part(collective_name(x->signature.collective), NULL);
+    describe_buffer(&x->input, x->signature.dtype, exchange_input_bytes(x), USE_READ);
+    describe_buffer(&x->output, x->signature.dtype, output_bytes(x), USE_WRITE);
+}
+
+void exchange_profile(const struct exchange *exchange, const struct stream *stream)
+{
+    struct work work = {exchange->site, describe_buffers, exchange};
+    observe_run_end(&(struct run){work, stream->device, stream->id, exchange->started});
 }

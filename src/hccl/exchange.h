@@ -7,6 +7,7 @@
 #include "hccl/communicator.h"
 #include "kernels/fold.h"
 #include "runtime/allocation.h"
+#include "runtime/scheduler.h"
 
 enum collective {
     ALL_REDUCE,
@@ -86,6 +87,7 @@ struct exchange {
     /* Of the communicator's thread. */
     TAILQ_ENTRY(exchange) in_comm;
     int64_t round;
+    int64_t started; /* under the profiler */
     int64_t deadline;
     char *snapshot;
     char *scratch;
@@ -100,9 +102,13 @@ struct exchange *exchange_new(struct communicator *comm, struct signature signat
 struct exchange *exchange_copy(const struct exchange *exchange);
 /* Frees those that follow it too. Accepts null. */
 void exchange_free(struct exchange *exchange);
+/* From the start of the input to the end of its last part. */
+int64_t exchange_input_bytes(const struct exchange *exchange);
 /* Checks that the parts lie in device memory, and takes references to it. */
 aclError exchange_bind(struct exchange *exchange);
 void exchange_describe(const struct exchange *exchange);
+/* With observed.profile, as it finishes. */
+void exchange_profile(const struct exchange *exchange, const struct stream *stream);
 
 /* ---- rounds.c, on the communicator's thread ---- */
 

@@ -51,6 +51,8 @@ void exchange_finished(struct exchange *exchange)
     struct exchange_task *self = (struct exchange_task *)exchange->task;
     struct communicator *comm = exchange->comm;
     struct stream *stream = self->task.stream;
+    if (observed.profile)
+        exchange_profile(exchange, stream);
     scheduler_lock();
     if (comm->is_broken && !stream->fault.status)
         fault_set(&stream->fault, ACL_ERROR_RT_INTERNAL_ERROR, "%s", comm->fault.text);

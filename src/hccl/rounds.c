@@ -185,12 +185,9 @@ static int64_t scratch_stride(const struct exchange *x)
 static bool prepare_buffers(struct exchange *x)
 {
     bool is_spoilt = spoils_input(x, x->folded);
-    int64_t input_bytes = 0;
-    for (const struct leg *leg = x->legs; leg < x->legs + x->leg_count; leg++) {
+    for (const struct leg *leg = x->legs; leg < x->legs + x->leg_count; leg++)
         is_spoilt |= !stays_in_place(x, leg) && spoils_input(x, leg->receive);
-        if (leg->send.bytes)
-            input_bytes = max_i64(input_bytes, leg->send.offset + leg->send.bytes);
-    }
+    int64_t input_bytes = exchange_input_bytes(x);
     if (is_spoilt && input_bytes) {
         x->snapshot = malloc(input_bytes);
         if (!x->snapshot)
