@@ -1,38 +1,21 @@
+"""Gathers and scatters."""
+
 import torch
 
-from tests.harness import ALL_FLOATS, STANDARD, Out, Refusal, entry
-from tests.harness.samples import FULL, SHAPES
+from tests.harness import STANDARD, Refusal
 from tests.operators.moving import (
-    COMBINED,
     MOVABLE,
     fill_value,
+    float_index,
     in_place,
     indices,
     moving_entry,
+    summing_entry,
+    terms,
 )
 
-aten = torch.ops.aten
 BAD_DIM = Refusal("dim is 2", {"dim": 2})
 SKIP = None
-SUMMED = (
-    COMBINED if FULL else (torch.float32, torch.bfloat16, torch.int64, torch.bool, torch.cfloat)
-)
-
-
-def float_index(*shape, name="index"):
-    return Refusal(f"{name} is float32", {name: torch.zeros(shape)})
-
-
-def terms(g, shape, dtype):
-    """Values whose sums and products neither cancel nor overflow."""
-    inexact = dtype.is_floating_point or dtype.is_complex
-    return g.tensor(shape, dtype, 0.7, 1.3) if inexact else g.tensor(shape, dtype)
-
-
-def summing_entry(name, reference, samples, **options):
-    refused = tuple(it for it in STANDARD if it not in COMBINED)
-    entry(name, reference, samples, SUMMED, **{"refused_dtypes": refused, **options})
-
 
 # ---- Gathering ----
 
@@ -360,172 +343,3 @@ summing_entry(
         Refusal("does not broadcast to the selection", {"values": torch.ones(2)}),
     ],
 )
-
-# ---- Masks ----
-
-
-def masks(g, shape):
-    share = g.rng.choice([0.01, 0.5, 0.5, 1])
-    return torch.rand(shape, generator=g.torch) < share
-
-
-def mask_samples(g, dtype):
-    for shape in SHAPES:
-        mask = masks(g, g.rng.choice([shape, shape, shape[1:]]))
-        yield {
-            "self": g.tensor(shape, dtype),
-            "mask": mask.to(g.rng.choice([torch.bool, torch.uint8])),
-        }
-
-
-def with_mask_and(name, make):
-    def samples(g, dtype):
-        for sample in mask_samples(g, dtype):
-            yield sample | {name: make(g, dtype, sample["self"].numel())}
-
-    return in_place(samples)
-
-
-def masked_select_samples(g, dtype):
-    yield from mask_samples(g, dtype)
-    yield {"self": g.tensor((5, 1), dtype), "mask": masks(g, (2, 1, 7))}
-
-
-def nonzero_samples(g, dtype):
-    for shape in SHAPES:
-        yield {"self": torch.where(masks(g, shape), 3, 0).to(dtype)}
-    yield {"self": g.specials(dtype)}
-
-
-BAD_MASK = [float_index(3, 5, name="mask"), Refusal("broadcast", {"mask": torch.ones(2).bool()})]
-for name, make in (
-    ("Scalar", lambda g, dtype, _: fill_value(g, dtype)),
-    ("Tensor", lambda g, dtype, _: g.tensor(g.rng.choice([(), (1,)]), dtype)),
-):
-    moving_entry(
-        f"aclnnInplaceMaskedFill{name}",
-        lambda x, mask, value: x.masked_fill_(
-            mask.bool(), torch.as_tensor(value).sum().to(x.dtype)
-        ),
-        with_mask_and("value", make),
-        needs_no_workspace=True,
-        refusals=BAD_MASK,
-    )
-moving_entry(
-    "aclnnInplaceMaskedScatter",
-    lambda x, mask, source: x.masked_scatter_(mask.bool(), source),
-    with_mask_and("source", lambda g, dtype, count: g.tensor((count + 1,), dtype)),
-    refusals=BAD_MASK,
-)
-moving_entry(
-    "aclnnMaskedSelect",
-    lambda x, mask: x.masked_select(mask.bool()),
-    masked_select_samples,
-    caller_sizes_output=True,
-    refusals=BAD_MASK,
-)
-for name, reference in ("", lambda x: (x != 0).nonzero()), ("V2", lambda x: (x != 0).nonzero().t()):
-    entry(
-        f"aclnnNonzero{name}",
-        reference,
-        nonzero_samples,
-        STANDARD if FULL else (torch.float32, torch.bool, torch.int8, torch.int64, torch.cfloat),
-        refused_dtypes=(),
-        refusals=[Refusal(r"out is \[15, 15\]", {"out": Out(torch.int64, (15, 15))})],
-    )
-
-# ---- Embeddings ----
-
-
-def embedding_gradient_samples(g, dtype):
-    for chosen, rows, width in ((4,), 3, 5), ((), 2, 1), ((0,), 2, 3), ((9, 50), 170, 131):
-        for padding, scale in (-1, False), (1, True):
-            yield {
-                "gradOutput": terms(g, (*chosen, width), dtype),
-                "indices": indices(g, chosen, rows),
-                "numWeights": rows,
-                "paddingIdx": padding,
-                "scaleGradByFreq": scale,
-            }
-
-
-def bag_samples(g, dtype):
-    for count, bags, width in (7, 3, 5), (0, 2, 3), (5, 9, 1), (500, 60, 131):
-        for mode in range(3):
-            last = g.rng.random() < 0.5
-            starts = sorted(g.rng.randint(0, count) for _ in range(bags - 1))
-            yield {
-                "weight": terms(g, (11, width), dtype),
-                "indices": indices(g, (count,), 11),
-                "offsets": torch.tensor([0, *starts] + [count] * last),
-                "scaleGradByFreq": False,
-                "mode": mode,
-                "sparse": False,
-                "perSampleWeights": terms(g, (count,), dtype) if mode == 0 and bags != 9 else None,
-                "includeLastOffset": last,
-                "paddingIdx": g.rng.choice([-1, 4]),
-            }
-
-
-def embedding_bag(weight, chosen, offsets, _scale, mode, _sparse, factors, last, padding):
-    chosen = chosen.long()
-    out, _, _, winners = aten._embedding_bag(
-        weight, chosen, offsets, False, mode, False, factors, last, padding
-    )
-    starts = offsets[: len(offsets) - last].contiguous()
-    owners = torch.searchsorted(starts, torch.arange(len(chosen)), right=True) - 1
-    sizes = torch.bincount(owners[chosen != padding], minlength=len(starts))
-    return out, owners, sizes, winners * (sizes > 0)[:, None] if mode == 2 else sizes * 0
-
-
-def renorm_samples(g, dtype):
-    for shape, chosen, power in ((3, 5), (4,), 2), ((3, 5), (0,), 1), ((50, 131), (3, 20), 1.5):
-        limits = {"maxNorm": 3.0 * shape[1] ** (1 / power), "normType": power}
-        yield {"selfRef": g.tensor(shape, dtype), "indices": indices(g, chosen, shape[0]), **limits}
-
-
-entry(
-    "aclnnEmbeddingDenseBackward",
-    aten.embedding_dense_backward,
-    embedding_gradient_samples,
-    ALL_FLOATS,
-    refusals=[Refusal("a row for each entry", {"gradOutput": torch.ones(3, 5)})],
-)
-entry(
-    "aclnnEmbeddingBag",
-    embedding_bag,
-    bag_samples,
-    ALL_FLOATS,
-    caller_sizes_output=True,
-    refusals=[Refusal("mode is 3", {"mode": 3}), Refusal("needs mode 0", {"mode": 1})],
-)
-entry(
-    "aclnnEmbeddingRenorm",
-    torch.embedding_renorm_,
-    renorm_samples,
-    ALL_FLOATS,
-    refusals=[Refusal("maxNorm is -1", {"maxNorm": -1})],
-)
-
-
-def coalesce_samples(g, dtype):
-    for count, dense in (6, ()), (300, (3, 7)):
-        coordinates = g.tensor((count, 2), torch.int32, 0, 3)
-        distinct, targets = coordinates.unique(dim=0, return_inverse=True)
-        yield {
-            "uniqueLen": distinct[:, 0],
-            "uniqueIndices": targets.int(),
-            "indices": coordinates,
-            "values": terms(g, (count, *dense), dtype),
-        }
-
-
-def coalesce(_distinct, _targets, coordinates, values):
-    size = (4, 4, *values.shape[1:])
-    sparse = torch.sparse_coo_tensor(
-        coordinates.t(), values, size, check_invariants=True
-    ).coalesce()
-    return sparse.indices().t().int(), sparse.values()
-
-
-summing_entry("aclnnCoalesceSparse", coalesce, coalesce_samples)

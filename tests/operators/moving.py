@@ -4,7 +4,7 @@ import functools
 
 import torch
 
-from tests.harness import EXACT, STANDARD, WIDE_UNSIGNED, entry
+from tests.harness import EXACT, STANDARD, WIDE_UNSIGNED, Refusal, entry
 from tests.harness.samples import FULL
 
 FP8 = torch.float8_e5m2
@@ -18,6 +18,9 @@ STAND_INS = {
 }
 # One dtype of each size of element.
 SIZES = (torch.float32, torch.bfloat16, torch.int64, torch.bool, torch.complex128)
+SUMMED = (
+    COMBINED if FULL else (torch.float32, torch.bfloat16, torch.int64, torch.bool, torch.cfloat)
+)
 
 
 def by_bits(reference):
@@ -70,3 +73,18 @@ def indices(g, shape, extent, negative=False):
 
 def fill_value(g, dtype):
     return g.rng.choice([True, 7, 2.75] if dtype not in STAND_INS else [True, 7])
+
+
+def float_index(*shape, name="index"):
+    return Refusal(f"{name} is float32", {name: torch.zeros(shape)})
+
+
+def terms(g, shape, dtype):
+    """Values whose sums and products neither cancel nor overflow."""
+    inexact = dtype.is_floating_point or dtype.is_complex
+    return g.tensor(shape, dtype, 0.7, 1.3) if inexact else g.tensor(shape, dtype)
+
+
+def summing_entry(name, reference, samples, **options):
+    refused = tuple(it for it in STANDARD if it not in COMBINED)
+    entry(name, reference, samples, SUMMED, **{"refused_dtypes": refused, **options})
