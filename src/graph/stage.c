@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "graph/program.h"
+#include "plan/checks.h"
 #include "plan/elementwise.h"
 #include "plan/optimize.h"
 
@@ -109,7 +110,7 @@ static void lower_stage(struct plan *p, const struct stage *stage)
 static bool has_ints_in_key(const struct value *value)
 {
     const view *type = &value->datum.type;
-    return value->read_as_ints && dtype_in(type->dtype, SET(I32) | SET(I64)) &&
+    return value->read_as_ints && dtype_in(type->dtype, INDEX_DTYPES) &&
            view_count(type) <= MAX_INTS;
 }
 

@@ -4,9 +4,26 @@
 
 #include "plan/plan.h"
 
+enum {
+    INDEX_DTYPES = SET(I32) | SET(I64),
+    /* Those that can be moved, though some have no arithmetic. */
+    MOVABLE = STANDARD | SET(C32) | SET(F8_E4M3) | SET(F8_E5M2) | SET(F8_E8M0) | SET(HIF8),
+};
+
 /* "[2, 3]" */
 struct text shape_text(const view *v);
 bool same_shape(const view *a, const view *b);
+
+/* Null for an optional argument that is given as an empty one. */
+static inline const view *unless_empty(const view *v) { return v && view_count(v) > 0 ? v : NULL; }
+
+static inline const int_list *unless_empty_list(const int_list *list)
+{
+    return list && list->count > 0 ? list : NULL;
+}
+
+/* Shape [0], which clients pass for "nothing" where other empty shapes have a meaning. */
+static inline bool is_placeholder(const view *v) { return v->rank == 1 && v->shape[0] == 0; }
 
 bool expect_dtype(struct plan *p, const view *v, enum dtype dtype);
 bool expect_dtype_in(struct plan *p, const view *v, dtype_set dtypes);

@@ -54,6 +54,20 @@ enum dtype plan_promote(struct plan *p, const view *const *inputs, int count)
     return result;
 }
 
+bool widen_shape(view *joint, const view *v)
+{
+    int added = v->rank > joint->rank ? v->rank - joint->rank : 0;
+    joint->rank += added;
+    bool fits = true;
+    for (int dim = joint->rank - 1, own = v->rank - 1; dim >= 0; dim--, own--) {
+        int64_t known = dim >= added ? joint->shape[dim - added] : 1;
+        int64_t extent = own >= 0 ? v->shape[own] : 1;
+        fits &= known == 1 || extent == 1 || extent == known;
+        joint->shape[dim] = known != 1 ? known : extent;
+    }
+    return fits;
+}
+
 bool expect_broadcast(struct plan *p, const view *out, const view *const *inputs, int count)
 {
     int rank = 0;
@@ -166,9 +180,25 @@ const view *plan_dense(struct plan *p, const view *v)
     return v ? plan_dense_as(p, v, v->dtype) : NULL;
 }
 
+const view *plan_dense_for_as(struct plan *p, const view *out, enum dtype dtype)
+{
+    return !out || (out->dtype == dtype && view_is_dense(out)) ? out
+                                                               : plan_temp_like(p, dtype, out);
+}
+
 const view *plan_dense_for(struct plan *p, const view *out)
 {
-    return !out || view_is_dense(out) ? out : plan_temp_like(p, out->dtype, out);
+    return out ? plan_dense_for_as(p, out, out->dtype) : NULL;
+}
+
+const view *plan_dense_rows(struct plan *p, const view *v)
+{
+    return !v || has_dense_rows(v) ? v : plan_dense(p, v);
+}
+
+const view *plan_dense_rows_for(struct plan *p, const view *out)
+{
+    return !out || has_dense_rows(out) ? out : plan_temp_like(p, out->dtype, out);
 }
 
 const view *plan_reshape(struct plan *p, const view *v, const int64_t *shape, int rank)

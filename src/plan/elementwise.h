@@ -21,6 +21,9 @@ enum dtype plan_promote(struct plan *p, const view *const *inputs, int count);
 /* The inputs broadcast against each other, and give the output's shape. */
 bool expect_broadcast(struct plan *p, const view *out, const view *const *inputs, int count);
 
+/* Widens a shape so that v broadcasts to it. False, without refusing, if it cannot. */
+bool widen_shape(view *joint, const view *v);
+
 /* ---- Copies. A null view is passed over, and gives null. ---- */
 
 /* Broadcasts and converts. Adds no step if both are one view. */
@@ -32,6 +35,16 @@ const view *plan_dense_as(struct plan *p, const view *v, enum dtype dtype);
 /* The output itself if it is dense, otherwise a temporary, to plan_copy to it when it is written.
  */
 const view *plan_dense_for(struct plan *p, const view *out);
+const view *plan_dense_for_as(struct plan *p, const view *out, enum dtype dtype);
+
+static inline bool has_dense_rows(const view *v)
+{
+    return v->shape[v->rank - 1] <= 1 || v->strides[v->rank - 1] == 1;
+}
+
+/* Like plan_dense and plan_dense_for, where only the last dimension must be dense. */
+const view *plan_dense_rows(struct plan *p, const view *v);
+const view *plan_dense_rows_for(struct plan *p, const view *out);
 /* An input with another shape; copied only if strides cannot give that. */
 const view *plan_reshape(struct plan *p, const view *v, const int64_t *shape, int rank);
 /* A copy in the workspace that keeps the order of the strides, and those that are 0. */

@@ -4,11 +4,6 @@
 #include "plan/elementwise.h"
 #include "plan/plan_internal.h"
 
-const view *plan_at_least_1d(struct plan *p, const view *v)
-{
-    return v && v->rank == 0 ? plan_unsqueeze(p, v, 0) : v;
-}
-
 /* ---- Selections ---- */
 
 bool select_slices(struct plan *p, struct selection *selection, const view *table, int dim,
@@ -93,11 +88,6 @@ void plan_scatter_step(struct plan *p, enum index_op op, const view *table,
 
 /* ---- Bags ---- */
 
-const view *plan_with_dense_rows(struct plan *p, const view *matrix)
-{
-    return matrix->shape[1] == 1 || matrix->strides[1] == 1 ? matrix : plan_dense(p, matrix);
-}
-
 void plan_fold_rows_by_index(struct plan *p, enum index_op op, const view *out, const view *rows,
                              const view *index, struct bag_attributes grouping)
 {
@@ -117,7 +107,7 @@ void plan_fold_rows_by_index(struct plan *p, enum index_op op, const view *out, 
                         (int)op,
                         .partial = true,
                         .out = {out},
-                        .in = {[BAG_TABLE] = plan_with_dense_rows(p, rows),
+                        .in = {[BAG_TABLE] = plan_dense_rows(p, rows),
                                [BAG_ROWS] = order,
                                [BAG_STARTS] = starts,
                                [BAG_BASE] = op == INDEX_BAG_ADD ? out : NULL},

@@ -4,12 +4,6 @@
 #include "plan/views.h"
 #include "steps/index.h"
 
-enum { INDEX_DTYPES = SET(I32) | SET(I64) };
-/* The dtypes that can be moved, though some have no arithmetic. */
-enum {
-    MOVABLE = STANDARD | SET(C32) | SET(F8_E4M3) | SET(F8_E5M2) | SET(F8_E8M0) | SET(HIF8),
-};
-
 /* A selection of a table's elements, which has a shape of its own. */
 struct selection {
     int rank;
@@ -17,9 +11,6 @@ struct selection {
     const view *indices[MAX_RANK];
     struct index_attributes attributes;
 };
-
-/* A view of rank 0 as one of rank 1, which is how PyTorch indexes it. Null gives null. */
-const view *plan_at_least_1d(struct plan *p, const view *v);
 
 /* Both check the index, and return plan_ok. The table has at least rank 1. */
 
@@ -49,8 +40,6 @@ void plan_scatter_into(struct plan *p, enum index_op op, const view *out, const 
 
 /* ---- Bags ---- */
 
-/* The matrix itself if its rows are dense, otherwise a dense copy. */
-const view *plan_with_dense_rows(struct plan *p, const view *matrix);
 /* Folds into each row of the dense matrix `out` the rows of `rows` whose entry of `index` names it.
  * `op` is INDEX_BAG_SUM, INDEX_BAG_ADD or INDEX_BAG_MEAN. */
 void plan_fold_rows_by_index(struct plan *p, enum index_op op, const view *out, const view *rows,

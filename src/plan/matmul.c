@@ -2,11 +2,6 @@
 
 #include "plan/elementwise.h"
 
-const view *plan_transpose(struct plan *p, const view *v)
-{
-    return plan_move_dim(p, v, v->rank - 1, v->rank - 2);
-}
-
 void plan_gemm_step(struct plan *p, struct step step, const struct gemm_attributes *attributes)
 {
     const view *a = step.in[GEMM_A];

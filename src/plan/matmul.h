@@ -18,5 +18,3 @@ struct matmul {
 void plan_gemm(struct plan *p, const struct matmul *matmul);
 /* Any step of the engine, of which the operation and the operands are given. */
 void plan_gemm_step(struct plan *p, struct step step, const struct gemm_attributes *attributes);
-/* The same memory with the last two dimensions exchanged. */
-const view *plan_transpose(struct plan *p, const view *v);

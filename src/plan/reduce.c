@@ -77,7 +77,7 @@ bool expect_positions(struct plan *p, const view *out, int64_t length)
     if (out->dtype == I32 && length - 1 > INT32_MAX)
         return plan_refuse(p, "%s is int32, which cannot hold positions up to %ld", out->name,
                            length - 1);
-    return expect_dtype_in(p, out, SET(I32) | SET(I64));
+    return expect_dtype_in(p, out, INDEX_DTYPES);
 }
 
 /* ---- Steps ---- */

@@ -3,11 +3,6 @@
 #include "plan/checks.h"
 #include "plan/elementwise.h"
 
-const view *plan_positions_for(struct plan *p, const view *out)
-{
-    return !out || (out->dtype == I64 && view_is_dense(out)) ? out : plan_temp_like(p, I64, out);
-}
-
 static void plan_sort_step(struct plan *p, struct step step, int64_t length,
                            struct sort_attributes attributes)
 {
@@ -37,7 +32,7 @@ void plan_sorting(struct plan *p, const view *values, const view *positions, con
     values = with_dim_last(p, values, dim);
     positions = with_dim_last(p, positions, dim);
     struct step step = {.op = SORT_ROWS,
-                        .out = {plan_dense_for(p, values), plan_positions_for(p, positions)},
+                        .out = {plan_dense_for(p, values), plan_dense_for_as(p, positions, I64)},
                         .in = {plan_dense(p, with_dim_last(p, in, dim))}};
     plan_sort_step(p, step, in->shape[dim], (struct sort_attributes){descending, first});
     plan_copy(p, values, step.out[0]);

@@ -11,6 +11,3 @@ void plan_sorting(struct plan *p, const view *values, const view *positions, con
                   int dim, bool descending, int64_t first);
 /* A temporary with the order of the rows of a dense matrix, compared as words are. */
 const view *plan_order_of_rows(struct plan *p, const view *matrix);
-
-/* The output itself if it is dense int64, otherwise such a temporary to plan_copy to it. */
-const view *plan_positions_for(struct plan *p, const view *out);

@@ -95,6 +95,11 @@ const view *plan_move_dim(struct plan *p, const view *v, int from, int to)
     return plan_permute(p, v, order);
 }
 
+const view *plan_transpose(struct plan *p, const view *v)
+{
+    return plan_move_dim(p, v, v->rank - 1, v->rank - 2);
+}
+
 const view *plan_unsqueeze(struct plan *p, const view *v, int dim)
 {
     if (v->rank == MAX_RANK) {
@@ -106,6 +111,11 @@ const view *plan_unsqueeze(struct plan *p, const view *v, int dim)
     longer.shape[longer.rank] = 1;
     longer.strides[longer.rank++] = 0;
     return plan_move_dim(p, &longer, v->rank, dim);
+}
+
+const view *plan_at_least_1d(struct plan *p, const view *v)
+{
+    return v && v->rank == 0 ? plan_unsqueeze(p, v, 0) : v;
 }
 
 const view *plan_select(struct plan *p, const view *v, int dim, int64_t index)

@@ -9,6 +9,7 @@
 const view *plan_constant(struct plan *p, const char *name, enum dtype dtype, union constant value);
 const view *plan_real(struct plan *p, double value);
 const view *plan_integer(struct plan *p, int64_t value);
+static inline bool view_is_constant(const view *v) { return v && v->buffer == BUFFER_CONSTANT; }
 /* A scalar argument's value; of a complex one, the real part. */
 double scalar_real(const view *scalar);
 bool scalar_equals(const view *scalar, double value);
@@ -25,8 +26,12 @@ const view *plan_slice(struct plan *p, const view *v, int dim, int64_t start, in
 const view *plan_permute(struct plan *p, const view *v, const int *order);
 /* Moves one dimension to another position, keeping the order of the rest. */
 const view *plan_move_dim(struct plan *p, const view *v, int from, int to);
+/* Exchanges the last two dimensions. */
+const view *plan_transpose(struct plan *p, const view *v);
 /* Fails the plan at the rank limit. */
 const view *plan_unsqueeze(struct plan *p, const view *v, int dim);
+/* A view of rank 0 as one of rank 1, which is how PyTorch indexes it. Null gives null. */
+const view *plan_at_least_1d(struct plan *p, const view *v);
 /* Drops a dimension, keeping one index of it. */
 const view *plan_select(struct plan *p, const view *v, int dim, int64_t index);
 const view *plan_diagonal(struct plan *p, const view *matrix);

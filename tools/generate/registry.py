@@ -68,7 +68,7 @@ def position(node: NodeType, name: object) -> str:
 def input_spec(node: NodeType, port: Input) -> str:
     model = position(node, port.dtypes)
     dtypes = port.dtypes if model == "NO_PORT" else None
-    dtypes = dtypes or ("INDICES" if port.role == "ints" else "ANY_DTYPE")
+    dtypes = dtypes or ("INDEX_DTYPES" if port.role == "ints" else "ANY_DTYPE")
     flags = [f"INPUT_{port.role.upper()}"] if port.role else []
     flags += ["INPUT_OPTIONAL"] if port.optional or port.role == "target" else []
     return f'{{"{port.name}", {dtypes}, {model}, {" | ".join(flags) or 0}}}'

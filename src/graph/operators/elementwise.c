@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "ops/shape/copy.h"
+
 void infer_promoted(struct plan *p, view *y, const view *x1, const view *x2)
 {
     infer_broadcast(p, y, VIEWS(x1, x2));
@@ -24,19 +26,13 @@ void infer_outer(struct plan *p, view *y, const view *x1, const view *x2)
     set_shape(y, (int64_t[]){rows, columns}, 2);
 }
 
-/* No engine converts complex32, but its parts are halves. */
-static void copy_parts(struct plan *p, const view *to, const view *from)
-{
-    for (int part = 0; part < 2; part++)
-        plan_copy(p, plan_complex_part(p, to, part), plan_complex_part(p, from, part));
-}
-
+/* No engine computes in complex32. */
 static const view *widened(struct plan *p, const view *v)
 {
     if (v->dtype != C32)
         return v;
     const view *wide = plan_temp_like(p, C64, v);
-    copy_parts(p, wide, v);
+    plan_assign(p, wide, v);
     return wide;
 }
 
@@ -53,7 +49,7 @@ void lower_arithmetic(struct plan *p, enum map_op op, const view *x1, const view
     plan_map_step(p, operation_for(op, y->dtype), result->dtype, result,
                   VIEWS(widened(p, x1), widened(p, x2)));
     if (result != y)
-        copy_parts(p, y, result);
+        plan_assign(p, y, result);
 }
 
 void lower_with_value(struct plan *p, enum map_op op, const view *x, float value, const view *y)

@@ -10,7 +10,7 @@
 enum {
     COMMON_NUMBERS = ALL_FLOATS | SIGNED_INTS | SET(U8) | COMPLEX,
     ADDABLE = COMMON_NUMBERS | SET(BOOL) | SET(C32),
-    SIGNED_REALS = ALL_FLOATS | INDICES,
+    SIGNED_REALS = ALL_FLOATS | INDEX_DTYPES,
 };
 
 void infer_promoted(struct plan *p, view *y, const view *x1, const view *x2);

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "plan/matmul.h"
-
 static bool has_default(const struct setting_spec *spec, union setting value)
 {
     switch (spec->kind) {
@@ -115,7 +113,7 @@ void lower_layer(struct plan *p, const struct layer *layer, const view *y)
     struct pass pass = as_pass(p, layer, y);
     if (!plan_ok(p))
         return;
-    const view *result = plan_result(p, y);
+    const view *result = plan_dense_for_as(p, y, F32);
     plan_pass(p, &pass, result, (struct cell_state){0});
     plan_copy(p, y, result);
 }

@@ -80,28 +80,6 @@ const view *plan_canonical(struct plan *p, const view *v, const char *layout,
     return plan_reinterpret(p, &canonical, v->dtype);
 }
 
-const view *unless_empty(const view *v) { return v && view_count(v) > 0 ? v : NULL; }
-
-const int_list *unless_empty_list(const int_list *list)
-{
-    return list && list->count > 0 ? list : NULL;
-}
-
-static bool has_dense_rows(const view *v)
-{
-    return v->shape[v->rank - 1] <= 1 || v->strides[v->rank - 1] == 1;
-}
-
-const view *plan_dense_rows(struct plan *p, const view *v)
-{
-    return !v || has_dense_rows(v) ? v : plan_dense(p, v);
-}
-
-const view *plan_dense_rows_for(struct plan *p, const view *out)
-{
-    return !out || has_dense_rows(out) ? out : plan_temp_like(p, out->dtype, out);
-}
-
 const view *plan_joined(struct plan *p, const view *first, const view *second, int dim)
 {
     if (!second)

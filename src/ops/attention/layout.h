@@ -22,13 +22,5 @@ struct extents with_width(struct extents extents, int64_t width);
 const view *plan_canonical(struct plan *p, const view *v, const char *layout,
                            struct extents extents);
 
-/* Null for an optional argument that is given as an empty placeholder. */
-const view *unless_empty(const view *v);
-const int_list *unless_empty_list(const int_list *list);
-
-/* The input itself if its last dimension is dense, and otherwise a copy. Null gives null. */
-const view *plan_dense_rows(struct plan *p, const view *v);
-/* The same for an output, which is to be copied from the result. */
-const view *plan_dense_rows_for(struct plan *p, const view *out);
 /* Two views end to end in the workspace, or the first itself if the second is null. */
 const view *plan_joined(struct plan *p, const view *first, const view *second, int dim);

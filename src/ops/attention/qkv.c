@@ -20,7 +20,7 @@ void plan_split_qkv(struct plan *p, const view *qkv, const view *bias, int64_t h
     bias = plan_reshape(p, bias, (int64_t[]){PROJECTIONS * heads, 1, width}, 3);
 
     const view *outputs[PROJECTIONS] = {query, key, value};
-    enum dtype dtype = qkv->dtype == F64 ? F64 : F32;
+    enum dtype dtype = lane_dtype(qkv);
     for (int i = 0; i < PROJECTIONS; i++) {
         const view *part = plan_slice(p, all, HEAD, i * heads, heads, 1);
         if (!expect_like(p, outputs[i], part))

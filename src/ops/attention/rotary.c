@@ -1,6 +1,5 @@
 #include "ops/attention/rotary.h"
 
-#include "ops/attention/layout.h"
 #include "plan/matmul.h"
 #include "plan/reduce.h"
 #include "steps/rotary.h"

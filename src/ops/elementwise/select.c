@@ -16,8 +16,7 @@ static int side_of_range(const view *scalar, enum dtype dtype)
 static const view *effective_bound(struct plan *p, const view *bound, enum dtype dtype,
                                    int own_side)
 {
-    if (!bound || bound->buffer != BUFFER_CONSTANT || !dtype_in(bound->dtype, INTS) ||
-        !dtype_in(dtype, INTS))
+    if (!view_is_constant(bound) || !dtype_in(bound->dtype, INTS) || !dtype_in(dtype, INTS))
         return bound;
     int side = side_of_range(bound, dtype);
     if (side == -own_side)
@@ -28,7 +27,7 @@ static const view *effective_bound(struct plan *p, const view *bound, enum dtype
 
 static bool is_absent_or_number(const view *bound)
 {
-    return !bound || (bound->buffer == BUFFER_CONSTANT && !isnan(scalar_real(bound)));
+    return !bound || (view_is_constant(bound) && !isnan(scalar_real(bound)));
 }
 
 static void plan_clamp_to_numbers(struct plan *p, enum dtype dtype, const view *self,
@@ -53,7 +52,7 @@ void plan_clamp(struct plan *p, const view *self, const view *min, const view *m
     expect_dtype_in(p, max, REALS);
     enum dtype dtype = plan_promote(p, VIEWS(self, min ? min : max, max ? max : min), 3);
     /* As in PyTorch, bools may have one bound, and it must be a tensor. */
-    if (dtype == BOOL && (!min || !max) && (min ? min : max)->buffer != BUFFER_CONSTANT) {
+    if (dtype == BOOL && (!min || !max) && !view_is_constant(min ? min : max)) {
         plan_binary(p, min ? MAP_MAXIMUM : MAP_MINIMUM, self, min ? min : max, out);
         return;
     }

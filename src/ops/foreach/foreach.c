@@ -48,12 +48,10 @@ const view_list *plan_one_each(struct plan *p, const view *scalars, const view_l
 
 /* ---- One member ---- */
 
-static bool is_constant(const view *v) { return v && v->buffer == BUFFER_CONSTANT; }
-
 /* Phase one cannot see the value of a factor in a tensor, so its dtype must do. */
 static void expect_factor(struct plan *p, const view *factor, const view *self)
 {
-    if (factor && !is_constant(factor) && expect_dtype_in(p, factor, NUMBERS) &&
+    if (factor && !view_is_constant(factor) && expect_dtype_in(p, factor, NUMBERS) &&
         !dtype_can_cast(factor->dtype, self->dtype))
         plan_refuse(p, "%s is %s, which cannot be cast to the %s of %s", factor->name,
                     dtype_name(factor->dtype), dtype_name(self->dtype), self->name);
@@ -62,7 +60,7 @@ static void expect_factor(struct plan *p, const view *factor, const view *self)
 static void plan_sum(struct plan *p, enum map_op op, const view *const *in, const view *out)
 {
     const view *alpha = in[2] ? in[2] : plan_integer(p, 1);
-    if (is_constant(alpha)) {
+    if (view_is_constant(alpha)) {
         (op == MAP_ADD ? plan_add : plan_sub)(p, in[0], in[1], alpha, out);
         return;
     }
@@ -78,7 +76,7 @@ static void plan_sum(struct plan *p, enum map_op op, const view *const *in, cons
 
 static void plan_member(struct plan *p, enum map_op op, const view *const *in, const view *out)
 {
-    bool by_scalar = is_constant(in[1]);
+    bool by_scalar = view_is_constant(in[1]);
     expect_factor(p, in[3], in[0]);
     if (op == MAP_ADD || op == MAP_SUB)
         plan_sum(p, op, in, out);
@@ -117,7 +115,7 @@ void plan_foreach(struct plan *p, enum map_op op, const view_list *out,
 
 static void plan_round_member(struct plan *p, const view *x, const view *mode, const view *out)
 {
-    if (is_constant(mode)) {
+    if (view_is_constant(mode)) {
         enum map_op op = rounding_of_mode(mode->value.integer);
         if (op == MAP_FRAC)
             plan_unary(p, op, x, out);
@@ -137,7 +135,7 @@ void plan_foreach_round(struct plan *p, const view_list *x, const view *mode, co
     expect_members(p, x);
     expect_parallel(p, out, x);
     expect_one_element(p, mode);
-    if (expect_dtype_in(p, mode, INTS) && is_constant(mode) &&
+    if (expect_dtype_in(p, mode, INTS) && view_is_constant(mode) &&
         rounding_of_mode(mode->value.integer) == MAP_OP_COUNT)
         plan_refuse(p, BAD_ROUNDING_MODE, mode->value.integer);
     for (int i = 0; i < x->count && plan_ok(p); i++)

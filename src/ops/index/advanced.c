@@ -4,8 +4,6 @@
 
 typedef unsigned member_set;
 
-static bool is_placeholder(const view *index) { return index->rank == 1 && index->shape[0] == 0; }
-
 static member_set placeholders_in(const view_list *indices)
 {
     member_set found = 0;
@@ -25,20 +23,9 @@ static bool expect_index_count(struct plan *p, const view_list *indices, const v
 /* Broadcasts an index into the shape that all of them have together. */
 static bool join_index(struct plan *p, view *joint, const view *index)
 {
-    if (index->rank > joint->rank) {
-        int added = index->rank - joint->rank;
-        for (int dim = index->rank - 1; dim >= 0; dim--)
-            joint->shape[dim] = dim >= added ? joint->shape[dim - added] : 1;
-        joint->rank = index->rank;
-    }
-    for (int dim = 0; dim < index->rank; dim++) {
-        int64_t *extent = &joint->shape[joint->rank - index->rank + dim];
-        if (*extent == 1)
-            *extent = index->shape[dim];
-        else if (index->shape[dim] != 1 && index->shape[dim] != *extent)
-            return plan_refuse(p, "%s is %s, which does not broadcast with the indices before it",
-                               index->name, shape_text(index).chars);
-    }
+    if (!widen_shape(joint, index))
+        return plan_refuse(p, "%s is %s, which does not broadcast with the indices before it",
+                           index->name, shape_text(index).chars);
     return expect_dtype_in(p, index, INDEX_DTYPES);
 }
 

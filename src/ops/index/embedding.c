@@ -2,7 +2,6 @@
 
 #include "ops/norm/vector_norm.h"
 #include "plan/index.h"
-#include "plan/sort.h"
 
 /* Each row of the result is the bag of the gradient's rows that name it, so it is written once. */
 void plan_embedding_backward(struct plan *p, const view *gradient, const view *indices,
@@ -56,7 +55,7 @@ void plan_embedding_bag(struct plan *p, const struct bag_arguments *it)
     if (!expect_bag_inputs(p, it))
         return;
     int64_t shape[] = {it->offsets->shape[0] - it->include_last_offset, it->weight->shape[1]};
-    const view *owners = view_count(it->owners) > 0 ? it->owners : NULL;
+    const view *owners = unless_empty(it->owners);
     const view *winners = ops[it->mode] == INDEX_BAG_MAX ? it->winners : NULL;
     expect_same_dtype(p, it->out, it->weight);
     expect_shape(p, it->out, shape, 2);
@@ -76,10 +75,10 @@ void plan_embedding_bag(struct plan *p, const struct bag_arguments *it)
                         .partial = true,
                         .attributes = &attributes,
                         .out = {plan_dense_for(p, it->out),
-                                [BAG_SIZES] = plan_positions_for(p, sizes),
-                                [BAG_OWNERS] = plan_positions_for(p, owners),
-                                [BAG_WINNERS] = plan_positions_for(p, winners)},
-                        .in = {[BAG_TABLE] = plan_with_dense_rows(p, it->weight),
+                                [BAG_SIZES] = plan_dense_for_as(p, sizes, I64),
+                                [BAG_OWNERS] = plan_dense_for_as(p, owners, I64),
+                                [BAG_WINNERS] = plan_dense_for_as(p, winners, I64)},
+                        .in = {[BAG_TABLE] = plan_dense_rows(p, it->weight),
                                [BAG_ROWS] = plan_dense_as(p, it->indices, I64),
                                [BAG_STARTS] = plan_dense_as(p, it->offsets, I64),
                                [BAG_WEIGHTS] = plan_dense(p, it->sample_weights)}};

@@ -16,7 +16,7 @@ void plan_masked_fill(struct plan *p, const view *self, const view *mask, const 
 {
     expect_dtype_in(p, mask, MASK_DTYPES);
     expect_broadcasts_to(p, mask, self);
-    if (value->buffer == BUFFER_CONSTANT) {
+    if (view_is_constant(value)) {
         expect_scatterable(p, INDEX_ASSIGN, self, value);
     } else {
         expect_dtype_in(p, self, STANDARD);
@@ -48,12 +48,8 @@ void plan_masked_select(struct plan *p, const view *self, const view *mask, cons
     expect_dtype_in(p, mask, MASK_DTYPES);
     expect_same_dtype(p, out, self);
     expect_rank(p, out, 1, 1);
-    view joint = self->rank >= mask->rank ? *self : *mask;
-    const view *other = self->rank >= mask->rank ? mask : self;
-    for (int dim = 0; dim < other->rank; dim++) {
-        int64_t *extent = &joint.shape[joint.rank - other->rank + dim];
-        *extent = *extent == 1 ? other->shape[dim] : *extent;
-    }
+    view joint = *self;
+    widen_shape(&joint, mask);
     if (!expect_broadcast(p, &joint, VIEWS(self, mask), 2))
         return;
 

@@ -12,7 +12,7 @@ bool expect_scatterable(struct plan *p, enum index_op op, const view *self, cons
 {
     dtype_set dtypes = op == INDEX_ASSIGN ? STANDARD : COMBINED_DTYPES;
     expect_dtype_in(p, self, op == INDEX_MAX || op == INDEX_MIN ? dtypes & REALS : dtypes);
-    if (source->buffer != BUFFER_CONSTANT)
+    if (!view_is_constant(source))
         return expect_same_dtype(p, source, self);
     if (source->dtype == C128 && source->value.parts[1] != 0 && !dtype_in(self->dtype, COMPLEX))
         return plan_refuse(p, "%s is complex, but %s is %s", source->name, self->name,
@@ -25,7 +25,7 @@ bool expect_scatterable(struct plan *p, enum index_op op, const view *self, cons
 /* The part of the source that has an index. */
 static const view *plan_indexed_part(struct plan *p, const view *source, const view *index)
 {
-    if (source->buffer == BUFFER_CONSTANT)
+    if (view_is_constant(source))
         return source;
     const view *part = plan_at_least_1d(p, source);
     expect_rank(p, part, index->rank, index->rank);
@@ -174,7 +174,7 @@ static void plan_scatter_slices(struct plan *p, enum index_op op, const view *se
     struct selection selection;
     if (!select_slices(p, &selection, self, along, plan_at_least_1d(p, index)))
         return;
-    bool fills = source->buffer == BUFFER_CONSTANT;
+    bool fills = view_is_constant(source);
     selection.attributes.wraps = fills;
     if (fills || expect_shape(p, plan_at_least_1d(p, source), selection.shape, selection.rank))
         plan_scatter_into(p, op, out, self, &selection, source);
@@ -183,7 +183,7 @@ static void plan_scatter_slices(struct plan *p, enum index_op op, const view *se
 void plan_index_assign(struct plan *p, const view *self, int64_t dim, const view *index,
                        const view *source, const view *out)
 {
-    if (source->buffer == BUFFER_CONSTANT) {
+    if (view_is_constant(source)) {
         expect_scatterable(p, INDEX_ASSIGN, self, source);
     } else {
         expect_dtype_in(p, self, MOVABLE);

@@ -12,7 +12,7 @@ static void plan_distance_step(struct plan *p, struct step step, double order, c
     struct linalg_attributes attributes = {.order = order};
     step.engine = ENGINE_LINALG;
     step.attributes = &attributes;
-    step.out[0] = out->dtype == dtype ? plan_dense_for(p, out) : plan_temp_like(p, dtype, out);
+    step.out[0] = plan_dense_for_as(p, out, dtype);
     plan_step(p, &step, sizeof attributes);
     plan_copy(p, out, step.out[0]);
 }

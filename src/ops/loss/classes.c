@@ -2,7 +2,7 @@
 
 #include "plan/reduce.h"
 
-enum { CLASS_NUMBERS = SET(I64) | SET(I32) | SET(U8) };
+enum { CLASS_NUMBERS = INDEX_DTYPES | SET(U8) };
 /* A miss in the cache for each position takes as long as this much arithmetic. */
 enum { FLOPS_PER_POSITION = 256 };
 
@@ -95,7 +95,7 @@ void plan_multilabel_margin(struct plan *p, const view *self, const view *target
     expect_reduction(p, reduction);
     expect_dtype_in(p, self, ALL_FLOATS);
     expect_rank(p, self, 0, 2);
-    expect_dtype_in(p, target, SET(I64) | SET(I32));
+    expect_dtype_in(p, target, INDEX_DTYPES);
     if (self->rank == 2 || target->rank == 2 || view_count(target) != view_count(self))
         expect_same_shape(p, target, self);
     if (self->rank > 0 && self->shape[self->rank - 1] == 0)

@@ -51,7 +51,7 @@ static bool begin_ctc_step(struct plan *p, struct step *step, const struct ctc *
     const view *x = ctc->log_probs;
     expect_dtype_in(p, x, SET(F32) | SET(F64));
     expect_rank(p, x, 2, 3);
-    expect_dtype_in(p, ctc->targets, SET(I64) | SET(I32));
+    expect_dtype_in(p, ctc->targets, INDEX_DTYPES);
     if (!expect_rank(p, ctc->targets, 1, 2))
         return false;
     x = x->rank == 2 ? plan_unsqueeze(p, x, 1) : x;

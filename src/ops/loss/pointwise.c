@@ -17,12 +17,9 @@ bool expect_reduction(struct plan *p, int64_t reduction)
 /* Widens the shape of `whole`, which is no tensor but only a shape, so that v broadcasts to it. */
 static void include_shape(struct plan *p, view *whole, const view *v)
 {
-    view joint = {.name = "the loss", .rank = whole->rank > v->rank ? whole->rank : v->rank};
-    for (int back = 1; back <= joint.rank; back++) {
-        int64_t known = back <= whole->rank ? whole->shape[whole->rank - back] : 1;
-        int64_t own = back <= v->rank ? v->shape[v->rank - back] : 1;
-        joint.shape[joint.rank - back] = known != 1 ? known : own;
-    }
+    view joint = *whole;
+    joint.name = "the loss";
+    widen_shape(&joint, v);
     int64_t count = 1;
     for (int dim = 0; dim < joint.rank; dim++)
         if (__builtin_mul_overflow(count, joint.shape[dim], &count))
@@ -86,7 +83,7 @@ static void plan_terms(struct plan *p, const struct loss *loss, const view *grad
         [LOSS_WEIGHT] = loss->weight,
         [LOSS_POSITIVE_WEIGHT] = loss->positive_weight,
     };
-    attributes.dtype = out->dtype == F64 ? F64 : F32;
+    attributes.dtype = lane_dtype(out);
     attributes.count = view_count(terms);
     attributes.beta = loss->beta;
     for (int i = 0; i < POINTWISE_INPUTS; i++) {

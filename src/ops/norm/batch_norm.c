@@ -2,9 +2,6 @@
 
 #include "ops/norm/channels.h"
 
-/* PyTorch's CPU inference leaves the saved statistics empty, and its GPU inference fills them. */
-static const view *unless_empty(const view *v) { return view_count(v) > 0 ? v : NULL; }
-
 static void use_running(struct plan *p, struct channels_call *call, const view *mean,
                         const view *variance)
 {
@@ -16,6 +13,7 @@ static void use_running(struct plan *p, struct channels_call *call, const view *
     call->attributes.zero_if_constant = false;
 }
 
+/* PyTorch's CPU inference leaves the saved statistics empty, and its GPU inference fills them. */
 void plan_batch_norm(struct plan *p, const view *input, const view *weight, const view *bias,
                      const view *running_mean, const view *running_var, bool training,
                      double momentum, double eps, const view *out, const view *save_mean,

@@ -46,8 +46,7 @@ static const view *statistic_for(struct plan *p, const struct channels_call *cal
     const view *v = call->out[output];
     if (!v || is_running(call, output))
         return plan_dense_as(p, v, dtype);
-    bool direct = v->dtype == dtype && view_is_dense(v) && !call->statistics_last;
-    return direct ? v : plan_temp_like(p, dtype, v);
+    return call->statistics_last ? plan_temp_like(p, dtype, v) : plan_dense_for_as(p, v, dtype);
 }
 
 void plan_channels(struct plan *p, const struct channels_call *call)

@@ -23,7 +23,7 @@ void plan_update_scale(struct plan *p, const view *scale, const view *tracker, c
                        const view *new_tracker)
 {
     expect_number(p, scale, ALL_FLOATS);
-    expect_number(p, tracker, SET(I32) | SET(I64));
+    expect_number(p, tracker, INDEX_DTYPES);
     expect_number(p, found, ALL_FLOATS);
     expect_number(p, new_scale, SET(scale->dtype));
     expect_number(p, new_tracker, SET(tracker->dtype));

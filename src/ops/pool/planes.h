@@ -5,7 +5,7 @@
 #include "ops/ops.h"
 #include "plan/window.h"
 
-enum { POOLED_DTYPES = ALL_FLOATS | SIGNED_INTS | SET(U8), INDEX_DTYPES = SET(I32) | SET(I64) };
+enum { POOLED_DTYPES = ALL_FLOATS | SIGNED_INTS | SET(U8) };
 
 /* Checks dtype, rank and format, and that a plane is not empty. */
 bool expect_planes(struct plan *p, const view *self, int dims);

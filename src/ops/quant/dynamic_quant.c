@@ -72,7 +72,7 @@ static void expect_column_smoothing(struct plan *p, const struct dynamic *d)
         expect_shape(p, d->smoothing, &columns, 1);
         return;
     }
-    expect_dtype_in(p, d->group_ends, SET(I32) | SET(I64));
+    expect_dtype_in(p, d->group_ends, INDEX_DTYPES);
     expect_present(p, d->smoothing, "smoothScales, which groupIndex needs,");
     if (expect_rank(p, d->group_ends, 1, 1) && d->group_ends->shape[0] == 0)
         plan_refuse(p, "%s is empty", d->group_ends->name);

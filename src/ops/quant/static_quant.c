@@ -1,6 +1,8 @@
 /* Quantisation with scales and offsets that the caller gives. */
 #include "ops/quant/static_quant.h"
 
+#include "plan/reduce.h"
+
 /* An affine step, whose parameters run along one dimension of the values. */
 struct affine {
     enum quant_op op;
@@ -107,7 +109,7 @@ void plan_quant_scatter(struct plan *p, const view *self, const view *indices, c
                         int64_t quant_axis, int64_t reduction)
 {
     expect_dtype_in(p, self, BYTE_CODES);
-    expect_dtype_in(p, indices, SET(I32) | SET(I64));
+    expect_dtype_in(p, indices, INDEX_DTYPES);
     expect_rank(p, self, 3, MAX_RANK);
     int dim = expect_dim(p, "axis", axis, self);
     if (dim == 0 || dim == self->rank - 1)
@@ -145,7 +147,7 @@ static struct affine expect_fake_quant(struct plan *p, const view *self, const v
     struct affine a = {QUANT_FAKE, self, scale,
                        zero_point, dim,  {.lowest = (float)lowest, .highest = (float)highest}};
     expect_affine(p, &a);
-    expect_dtype_in(p, zero_point, SET(I32) | SET(I64));
+    expect_dtype_in(p, zero_point, INDEX_DTYPES);
     expect_range(p, "quantMax", highest, lowest, INT64_MAX);
     expect_like(p, out, self);
     expect_dtype(p, mask, BOOL);
@@ -163,18 +165,12 @@ void plan_fake_quant_per_channel(struct plan *p, const view *self, const view *s
     plan_affine(p, &a, self, out, mask);
 }
 
-static void expect_single(struct plan *p, const view *v)
-{
-    if (view_count(v) != 1)
-        plan_refuse(p, "%s is %s, but must have one element", v->name, shape_text(v).chars);
-}
-
 void plan_fake_quant_per_tensor(struct plan *p, const view *self, const view *scale,
                                 const view *zero_point, float enabled, int64_t lowest,
                                 int64_t highest, const view *out, const view *mask)
 {
-    expect_single(p, scale);
-    expect_single(p, zero_point);
+    expect_one_element(p, scale);
+    expect_one_element(p, zero_point);
     struct affine a = expect_fake_quant(p, self, scale, zero_point, 0, lowest, highest, out, mask);
     if (enabled >= 1) {
         plan_affine(p, &a, self, out, mask);

@@ -42,20 +42,18 @@ void plan_uniform_fill(struct plan *p, struct generator generator, const view *o
                  (struct random_attributes){.low = from, .high = to});
 }
 
-static bool is_constant(const view *v) { return v->buffer == BUFFER_CONSTANT; }
-
 void plan_normal(struct plan *p, struct generator generator, const view *out, const view *mean,
                  const view *deviation)
 {
     expect_dtype_in(p, out, INEXACT);
     expect_dtype_in(p, mean, INEXACT);
     expect_dtype_in(p, deviation, REAL_NUMBERS);
-    if (is_constant(deviation) && !(scalar_real(deviation) >= 0))
+    if (view_is_constant(deviation) && !(scalar_real(deviation) >= 0))
         plan_refuse(p, "std is %g, but must be at least 0", scalar_real(deviation));
 
     /* The two parts of a complex number share its variance. */
     double share = dtype_in(out->dtype, COMPLEX) ? M_SQRT1_2 : 1;
-    if (is_constant(mean) && is_constant(deviation)) {
+    if (view_is_constant(mean) && view_is_constant(deviation)) {
         struct random_attributes attributes = {.mean = scalar_real(mean),
                                                .deviation = scalar_real(deviation) * share};
         plan_fill_by(p, generator, RANDOM_NORMAL, out, attributes);
@@ -87,13 +85,13 @@ void plan_bernoulli(struct plan *p, struct generator generator, const view *mode
 {
     expect_dtype_in(p, out, REALS);
     expect_same_shape(p, out, model);
-    expect_dtype_in(p, probability, is_constant(probability) ? REALS : ALL_FLOATS);
+    expect_dtype_in(p, probability, view_is_constant(probability) ? REALS : ALL_FLOATS);
     if (!expect_broadcasts_to(p, probability, out))
         return;
 
     struct step step = {.op = RANDOM_BERNOULLI, .in_place = true, .out = {out}};
     struct random_attributes attributes = {0};
-    if (is_constant(probability)) {
+    if (view_is_constant(probability)) {
         attributes.probability = scalar_real(probability);
         expect_probability(p, probability->name, attributes.probability);
     } else {

@@ -2,11 +2,6 @@
 
 #include "plan/reduce.h"
 
-static const view *plan_with_rank(struct plan *p, const view *v)
-{
-    return v && v->rank == 0 ? plan_unsqueeze(p, v, 0) : v;
-}
-
 static void plan_scan(struct plan *p, enum scan_op op, const view *self, int dim, const view *out,
                       const view *positions)
 {
@@ -19,8 +14,8 @@ static void plan_scan(struct plan *p, enum scan_op op, const view *self, int dim
     struct step step = {ENGINE_SCAN,
                         (int)op,
                         .in_place = !positions,
-                        .out = {plan_with_rank(p, out), plan_with_rank(p, positions)},
-                        .in = {plan_with_rank(p, self)},
+                        .out = {plan_at_least_1d(p, out), plan_at_least_1d(p, positions)},
+                        .in = {plan_at_least_1d(p, self)},
                         .attributes = &attributes};
     plan_step(p, &step, sizeof attributes);
 }

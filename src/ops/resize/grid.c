@@ -50,7 +50,7 @@ static void plan_result(struct plan *p, struct grid_sampling how, struct step st
     enum dtype dtype = lane_dtype(out);
     step.op = (int)op;
     step.attributes = &attributes;
-    step.out[0] = out->dtype == dtype ? plan_dense_for(p, out) : plan_temp_like(p, dtype, out);
+    step.out[0] = plan_dense_for_as(p, out, dtype);
     plan_step(p, &step, sizeof attributes);
     plan_copy(p, out, step.out[0]);
 }

@@ -29,9 +29,9 @@ void plan_fused_cell(struct plan *p, const struct fused_cell *cell, struct cell_
     if (!plan_ok(p))
         return;
 
-    const view *sums = plan_result(p, gates);
-    const view *h = plan_result(p, next.h);
-    const view *c = plan_result(p, next.c);
+    const view *sums = plan_dense_for_as(p, gates, F32);
+    const view *h = plan_dense_for_as(p, next.h, F32);
+    const view *c = plan_dense_for_as(p, next.c, F32);
     plan_map_step(p, MAP_ADD, F32, sums, VIEWS(cell->input_gates, cell->hidden_gates));
     const view *bias = plan_bias_sum(p, cell->input_bias, cell->hidden_bias);
     if (bias)
@@ -61,7 +61,7 @@ void plan_fused_cell_gradient(struct plan *p, const view *c, const view *next_c,
     plan_map_step(p, MAP_TANH, F32, tanh_c, VIEWS(next_c));
     const view *dh = plan_carried(p, d->next.h, c);
     const view *dc = plan_carried(p, d->next.c, c);
-    const view *d_gates = plan_result(p, d->gates);
+    const view *d_gates = plan_dense_for_as(p, d->gates, F32);
     struct step step = {
         .op = CELL_LSTM_GRAD,
         .in = {[CELL_H] = dh,

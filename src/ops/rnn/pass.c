@@ -23,11 +23,6 @@ const view *plan_carried(struct plan *p, const view *gradient, const view *model
     return carried;
 }
 
-const view *plan_result(struct plan *p, const view *out)
-{
-    return out->dtype == F32 ? plan_dense_for(p, out) : plan_temp_like(p, F32, out);
-}
-
 const view *plan_bias_sum(struct plan *p, const view *a, const view *b)
 {
     if (!a || !b)
@@ -83,7 +78,7 @@ static const view *plan_input_gates(struct plan *p, const struct pass *pass)
 static const view *state_sequence(struct plan *p, const struct pass *pass, const view *history)
 {
     if (history)
-        return plan_result(p, history);
+        return plan_dense_for_as(p, history, F32);
     const view *state = plan_temp_like(p, F32, pass->initial.h);
     return plan_expand(p, state, (int64_t[]){length_of(pass), state->shape[0], state->shape[1]}, 3);
 }

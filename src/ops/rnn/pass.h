@@ -58,7 +58,5 @@ void plan_cell_step(struct plan *p, struct step step);
 const view *plan_gate(struct plan *p, const view *gates, enum cell_kind kind, int gate);
 /* An fp32 copy of a gradient for a step to update; zeros like the model if there is none. */
 const view *plan_carried(struct plan *p, const view *gradient, const view *model);
-/* The output if it is dense fp32, otherwise such a temporary, to plan_copy to it when written. */
-const view *plan_result(struct plan *p, const view *out);
 /* Either may be null. */
 const view *plan_bias_sum(struct plan *p, const view *a, const view *b);

@@ -33,7 +33,7 @@ static bool try_join_step(struct plan *p, const view *result, int split, int dim
     for (int i = 0; i < parts->count; i++) {
         const view *part = parts->views[i];
         step.in[i] = try_matrices(p, part, split, dim);
-        if (!step.in[i] || (part->dtype != result->dtype && part->buffer != BUFFER_CONSTANT))
+        if (!step.in[i] || (part->dtype != result->dtype && !view_is_constant(part)))
             return false;
         starts[i] = parts->starts[i] * shape_count(result->shape + dim + 1, result->rank - dim - 1);
     }

@@ -20,7 +20,7 @@ void plan_assign(struct plan *p, const view *self, const view *source)
 {
     if (!expect_broadcasts_to(p, source, self))
         return;
-    if ((self->dtype == C32) != (source->dtype == C32) && source->buffer != BUFFER_CONSTANT)
+    if ((self->dtype == C32) != (source->dtype == C32) && !view_is_constant(source))
         plan_copy_parts(p, self, source);
     else
         plan_copy(p, self, source);

@@ -2,16 +2,6 @@
 
 #include "ops/index/scatter.h"
 
-static bool has_dense_rows(const view *v)
-{
-    return v->shape[v->rank - 1] == 1 || v->strides[v->rank - 1] == 1;
-}
-
-static const view *plan_transposed(struct plan *p, const view *v)
-{
-    return plan_move_dim(p, v, v->rank - 1, v->rank - 2);
-}
-
 void plan_triangle(struct plan *p, enum index_op op, const view *self, int64_t diagonal,
                    const view *out)
 {
@@ -21,14 +11,14 @@ void plan_triangle(struct plan *p, enum index_op op, const view *self, int64_t d
         return;
     diagonal =
         max_i64(min_i64(diagonal, self->shape[self->rank - 1]), -self->shape[self->rank - 2]);
-    if (!has_dense_rows(out) && has_dense_rows(plan_transposed(p, out))) {
+    if (!has_dense_rows(out) && has_dense_rows(plan_transpose(p, out))) {
         bool in_place = self == out;
-        out = plan_transposed(p, out);
-        self = in_place ? out : plan_transposed(p, self);
+        out = plan_transpose(p, out);
+        self = in_place ? out : plan_transpose(p, self);
         op = op == INDEX_KEEP_UPPER ? INDEX_KEEP_LOWER : INDEX_KEEP_UPPER;
         diagonal = -diagonal;
     }
-    const view *result = has_dense_rows(out) ? out : plan_temp_like(p, out->dtype, out);
+    const view *result = plan_dense_rows_for(p, out);
     if (!has_dense_rows(self)) {
         plan_copy(p, result, self);
         self = result;

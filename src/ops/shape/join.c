@@ -1,7 +1,6 @@
 #include "ops/shape/join.h"
 
 #include "ops/shape/boxes.h"
-#include "plan/index.h"
 
 /* Members are promoted together, and the result must be castable to the output. */
 static bool expect_joinable(struct plan *p, const view_list *tensors, const view *out)
@@ -17,9 +16,6 @@ static bool expect_joinable(struct plan *p, const view_list *tensors, const view
     }
     return plan_ok(p);
 }
-
-/* PyTorch lets a tensor of shape [0] join those of any other. */
-static bool is_passed_over(const view *v) { return v->rank == 1 && v->shape[0] == 0; }
 
 /* Lays the members end to end along a dimension, which those of a lower rank get as a new one. */
 static void plan_members(struct plan *p, const view *out, int dim, const view_list *tensors)
@@ -42,14 +38,15 @@ static void plan_members(struct plan *p, const view *out, int dim, const view_li
     }
 }
 
+/* PyTorch lets a tensor of shape [0] join those of any other. */
 void plan_cat(struct plan *p, const view_list *tensors, int64_t dim, const view *out)
 {
     if (!expect_joinable(p, tensors, out))
         return;
     const view *model = tensors->items[0];
-    for (int i = 1; i < tensors->count && is_passed_over(model); i++)
+    for (int i = 1; i < tensors->count && is_placeholder(model); i++)
         model = tensors->items[i];
-    if (is_passed_over(model)) {
+    if (is_placeholder(model)) {
         expect_same_shape(p, out, model);
         return;
     }
@@ -60,7 +57,7 @@ void plan_cat(struct plan *p, const view_list *tensors, int64_t dim, const view 
     int64_t length = 0;
     for (int i = 0; i < tensors->count; i++) {
         const view *member = tensors->items[i];
-        if (is_passed_over(member))
+        if (is_placeholder(member))
             continue;
         expected.shape[along] = member->shape[along];
         if (!expect_rank(p, member, model->rank, model->rank) ||

@@ -1,7 +1,6 @@
 #include "ops/shape/rearrange.h"
 
 #include "ops/shape/boxes.h"
-#include "plan/index.h"
 #include "plan/reduce.h"
 
 /* Copies a view of self that must have the output's shape. */

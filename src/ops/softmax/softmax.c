@@ -43,7 +43,7 @@ static void plan_across_channels(struct plan *p, enum softmax_kind kind, int dim
     step.in[SOFTMAX_X] = plan_dense(p, x);
     step.in[SOFTMAX_DY] = plan_dense(p, dy);
     step.out[SOFTMAX_OUT] = plan_dense_for(p, out);
-    step.out[SOFTMAX_SCRATCH] = plan_temp(p, x->dtype == F64 ? F64 : F32, &scratch, 1);
+    step.out[SOFTMAX_SCRATCH] = plan_temp(p, lane_dtype(x), &scratch, 1);
     plan_step(p, &step, sizeof attributes);
     plan_copy(p, out, step.out[SOFTMAX_OUT]);
 }

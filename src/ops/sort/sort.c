@@ -105,7 +105,7 @@ void plan_search(struct plan *p, const view *sequence, const view *self, bool na
     int64_t rows = shape_count(sequence->shape, last);
     struct step step = {
         ENGINE_SORT, right ? SORT_SEARCH_RIGHT : SORT_SEARCH_LEFT,
-        .out = {plan_positions_for(p, out)},
+        .out = {plan_dense_for_as(p, out, I64)},
         .in = {plan_comparable(p, sequence, common, rows), plan_comparable(p, self, common, rows)}};
     plan_step(p, &step, 0);
     plan_copy(p, out, step.out[0]);
