@@ -116,6 +116,24 @@ def test_clamp_bounds_beyond_an_integer_dtype_do_not_wrap(library):
     )
 
 
+@pytest.mark.parametrize("half", HALVES)
+def test_every_half_compares_and_selects_as_its_value_does(each_isa, half):
+    every = torch.arange(-(2**15), 2**15).to(torch.int16).view(half)
+    edges = Generator("edges").specials(half)[:, None]
+    for library, (a, b) in itertools.product(each_isa, [(every, edges), (edges, every)]):
+        for name, function in (
+            ("aclnnEqTensor", torch.eq),
+            ("aclnnLtTensor", torch.lt),
+            ("aclnnLeTensor", torch.le),
+            ("aclnnMaximum", torch.maximum),
+            ("aclnnMinimum", torch.minimum),
+        ):
+            expected = function(a.double(), b.double())
+            out = Out(half if expected.is_floating_point() else torch.bool, expected.shape)
+            found = run(library, name, self=a, other=b, out=out)["out"].to(expected.dtype)
+            torch.testing.assert_close(found, expected, rtol=0, atol=0, equal_nan=True, msg=name)
+
+
 # With its inputs, each output exceeds a last-level cache of 32 MiB, and so is streamed past it.
 @pytest.mark.parametrize(("shape", "offset"), [((3072, 3072), 0), ((3071, 3075), 3)])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])

@@ -61,7 +61,7 @@ INLINE void map_cheap(const struct map_rows *r, enum result_kind kind, float_op 
     bool waits_for_memory = r->stream && kind == RESULT_VALUE;
     if (REAL_IS_F64 || waits_for_memory || (r->in[0].single && r->in[1].single))
         float_loop(r, 2, kind, op);
-    else if (r->dtype == F32)
+    else if (r->dtype == F32 || kind == RESULT_TRUTH) /* halves.c compares the others */
         cheap_loop_as(F32, r, kind, op);
     else if (r->dtype == F16)
         cheap_loop_as(F16, r, kind, op);

@@ -1,5 +1,6 @@
 #include "kernels/map/kernel.h"
 
+extern map_table map_half_bits PER_ISA(map_half_bits);
 extern map_table map_arith_f32 PER_ISA(map_arith_f32);
 extern map_table map_math_f32 PER_ISA(map_math_f32);
 extern map_table map_activation_f32 PER_ISA(map_activation_f32);
@@ -42,6 +43,8 @@ map_kernel *map_find_kernel(enum map_op op, enum dtype dtype)
 {
     if (op == MAP_WHERE)
         return map_where;
+    if (dtype_in(dtype, HALVES) && map_half_bits[op])
+        return map_half_bits[op];
     map_kernel *const *const *candidates = tables[dtype == BOOL ? U8 : map_scalar_dtype(op, dtype)];
     for (int i = 0; i < MAX_TABLES && candidates[i]; i++)
         if (candidates[i][op])
