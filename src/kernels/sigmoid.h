@@ -44,19 +44,12 @@ INLINE struct logit normal_logit(vreal x)
                                    -1.15232306e-05, 3.8914493e-07, -5.29654853e-09)};
 }
 
-/* 2^t = power * 2^fraction. In fp32 the fraction is at most a half, and in fp64 it is 0. */
-struct split_logit {
-    vreal power, fraction;
-};
-
-INLINE struct split_logit split_logit(struct logit t)
+/* In fp64 the fraction is 0. */
+INLINE struct split_power split_logit(struct logit t)
 {
     if (REAL_IS_F64)
-        return (struct split_logit){vexp2(t.x * t.slope, false), vconst(0)};
-    const vreal rounder = vconst(REAL_ROUNDER + EXPONENT_BIAS);
-    vreal rounded = vfma(t.x, t.slope, rounder);
-    return (struct split_logit){(vreal)((vbits)rounded << MANTISSA_BITS),
-                                vfma(t.x, t.slope, rounder - rounded)};
+        return (struct split_power){vexp2(t.x * t.slope, false), vconst(0)};
+    return split_power(t.x, t.slope);
 }
 
 /* The odds against, 2^t, as power * numerator / denominator. */
@@ -64,14 +57,13 @@ struct odds {
     vreal power, numerator, denominator;
 };
 
-INLINE struct odds odds_of(struct split_logit t, bool half)
+INLINE struct odds odds_of(struct split_power t, bool half)
 {
     vreal power = t.power, f = t.fraction;
     if (REAL_IS_F64)
         return (struct odds){power, vconst(1), vconst(1)};
-    /* Fit: 'np.exp2(x)' -0.5 0.5 --base 1 --powers 1 2 3 */
     if (half)
-        return (struct odds){power, vpoly(f, 1, 0.693282902, 0.242210954, 0.0550090447), vconst(1)};
+        return (struct odds){power, exp2_fraction(BF16, f), vconst(1)};
 
     /* A sigmoid divides anyway, so 2^f may be a ratio, p(f) / p(-f). With the best quadratic, its
      * error is 4.4e-7 after three operations, where a polynomial would take five. */
@@ -80,7 +72,7 @@ INLINE struct odds odds_of(struct split_logit t, bool half)
     return (struct odds){power, vfma(f, odd, even), vfma(-f, odd, even)};
 }
 
-INLINE vreal times_split_sigmoid(vreal factor, struct split_logit t, bool half)
+INLINE vreal times_split_sigmoid(vreal factor, struct split_power t, bool half)
 {
     struct odds odds = odds_of(t, half);
     vreal total = vfma(odds.power, odds.numerator, odds.denominator);

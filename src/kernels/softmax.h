@@ -2,22 +2,11 @@
 #pragma once
 
 #include "kernels/block.h"
-#include "kernels/exp.h"
 #include "kernels/math/exp.h"
 
 /* A maximum starts here and not at -inf, so that a stretch of -inf sums to 0 and not to NaN. A
  * whole row of -inf still ends as NaN, from 0 / 0. */
 #define LEAST_MAXIMUM (REAL_IS_F64 ? -DBL_MAX : -FLT_MAX)
-
-/* 2^f for |f| <= 1/2, as accurate as a result of that dtype needs. For BF16 the relative error is
- * 1.0e-4, a fortieth of its rounding; from tools/minimax.py 'np.exp2(x)' -0.5 0.5 --base 1. */
-INLINE vf32 exp2_fraction_for(enum dtype dtype, vf32 f)
-{
-    if (dtype != BF16)
-        return exp2_fraction(f, dtype == F16);
-    return vfma(f, vfma(f, vfma(f, splat(0.0550090447F), splat(0.242210954F)), splat(0.693282902F)),
-                splat(1));
-}
 
 /* e^x as a product, whose last step a sum can fuse. */
 struct exponential {
@@ -29,12 +18,8 @@ INLINE struct exponential exp_nonpositive(enum dtype dtype, vreal x)
 {
     if (REAL_IS_F64)
         return (struct exponential){vexp(x, false), vconst(1)};
-    vf32 limited = vmax(splat(-88), (vf32)x);
-    vf32 log2e = splat((float)M_LOG2E);
-    vf32 rounded = vfma(limited, log2e, splat(EXPONENT_ROUNDER));
-    vf32 fraction = vfma(limited, log2e, EXPONENT_ROUNDER - rounded);
-    return (struct exponential){(vreal)exp2_fraction_for(dtype, fraction),
-                                (vreal)((vu32)rounded << 23)};
+    struct split_power t = split_power(vmax(vconst(-88), x), vconst(M_LOG2E));
+    return (struct exponential){exp2_fraction(dtype, t.fraction), t.power};
 }
 
 /* e^(x - maximum), for a result of that dtype. */

@@ -73,7 +73,14 @@ INLINE vf32 short_logarithm(struct log_parts x, vf32 y)
     return vfma(slope, x.fraction, x.exponent) * y;
 }
 
-INLINE void raise_for_halves(struct strip *strip)
+INLINE vf32 guarded_exp2(enum dtype dtype, vf32 t)
+{
+    t = vlimit(t, EXP_LOWEST * M_LOG2E, EXP_HIGHEST * M_LOG2E);
+    vf32 rounded = t + EXP_ROUNDER;
+    return scale_by_power(exp2_fraction(dtype, t - (rounded - EXP_ROUNDER)), rounded);
+}
+
+INLINE void raise_for_halves(enum dtype dtype, struct strip *strip)
 {
     vf32 *result = strip->result.whole;
     for (int i = 0; i < strip->vectors; i++) {
@@ -81,7 +88,7 @@ INLINE void raise_for_halves(struct strip *strip)
         result[i] = short_logarithm(x, strip->y.whole[i]);
     }
     for (int i = 0; i < strip->vectors; i++)
-        result[i] = vexp2(result[i], true);
+        result[i] = guarded_exp2(dtype, result[i]);
 }
 
 /* ---- Unusual operands: x negative, zero or subnormal, and either infinite or NaN ---- */
@@ -95,7 +102,8 @@ static void split_unusual_bases(struct strip *strip)
     }
 }
 
-/* Those of C's pow. They leave the results of usual operands as they are. */
+/* Those of C's pow. They leave the results of usual operands as they are, and make every NaN a
+ * new one. */
 static void apply_special_cases(struct strip *strip)
 {
     for (int i = 0; i < strip->vectors; i++) {
@@ -107,7 +115,7 @@ static void apply_special_cases(struct strip *strip)
         vi32 undefined = (x < 0) & (x > -INFINITY) & ~whole;
         vf32 result = vselect(one, splat(1), strip->result.whole[i]);
         result = vflip_sign(result, (vf32)(odd & (vi32)x));
-        strip->result.whole[i] = vselect(undefined, splat(NAN), result);
+        strip->result.whole[i] = vselect(undefined | (result != result), splat(NAN), result);
     }
 }
 
@@ -160,13 +168,13 @@ INLINE void pow_any(enum dtype dtype, struct span span)
     if (dtype == F32)
         raise_for_f32(&strip);
     else
-        raise_for_halves(&strip);
+        raise_for_halves(dtype, &strip);
     if (vany(unusual))
         apply_special_cases(&strip);
 
     for (int i = 0; i < span.vectors; i += 2) {
         struct block result = {strip.result.whole[i], strip.result.whole[i + 1]};
-        store_block(dtype, span.out, span.column + i * VL, result, span.stream);
+        store_inexact(dtype, span.out, span.column + i * VL, BLOCK_LANES, result, span.stream);
     }
 }
 
@@ -177,11 +185,11 @@ INLINE vi32 put_logarithm(vf32 *t, vf32 x, vf32 y)
     return lacks_plain_log(x) | ((vi32)vabs(*t) > (vi32)splat(125));
 }
 
-/* The bits of vexp2, without its guards. */
-INLINE vf32 normal_exp2(vf32 t)
+/* The bits of guarded_exp2. */
+INLINE vf32 normal_exp2(enum dtype dtype, vf32 t)
 {
     vf32 rounded = t + REAL_ROUNDER;
-    vf32 mantissa = exp_reduced((t - (rounded - REAL_ROUNDER)) * (float)M_LN2, true);
+    vf32 mantissa = exp2_fraction(dtype, t - (rounded - REAL_ROUNDER));
     return (vf32)((vu32)mantissa + ((vu32)rounded << MANTISSA_BITS));
 }
 
@@ -199,8 +207,8 @@ INLINE bool pow_usual_halves(enum dtype dtype, struct span span)
     if (vany(unusual))
         return false;
     for (int i = 0; i < span.vectors; i += 2) {
-        struct block result = {normal_exp2(t[i]), normal_exp2(t[i + 1])};
-        store_block(dtype, span.out, span.column + i * VL, result, span.stream);
+        struct block result = {normal_exp2(dtype, t[i]), normal_exp2(dtype, t[i + 1])};
+        store_inexact(dtype, span.out, span.column + i * VL, BLOCK_LANES, result, span.stream);
     }
     return true;
 }

@@ -8,7 +8,7 @@
 typedef struct logit logit_function(vreal x);
 
 struct started_block {
-    struct split_logit first, second;
+    struct split_power first, second;
 };
 
 INLINE struct started_block start_block(struct block x, logit_function *logit)

@@ -44,6 +44,18 @@ INLINE vreal exp_reduced(vreal r, bool half)
     return vfma(vfma(exp_curvature(r, half), r, vconst(1)), r, vconst(1));
 }
 
+/* 2^f for |f| <= 1/2 in fp32 lanes, as accurate as a result of that dtype needs. The relative error
+ * is 1.0e-4 for BF16, 2.8e-6 for F16, and otherwise 9.3e-8.
+ * Fit: 'np.exp2(x)' -0.5 0.5 --base 1 --powers 1 2 3 ... */
+INLINE vreal exp2_fraction(enum dtype dtype, vreal f)
+{
+    if (dtype == BF16)
+        return vpoly(f, 1, 0.693282902, 0.242210954, 0.0550090447);
+    if (dtype == F16)
+        return vpoly(f, 1, 0.693124175, 0.240240946, 0.0559065118, 0.00958303735);
+    return vpoly(f, 1, 0.693147004, 0.240222469, 0.0555071123, 0.00967129413, 0.00132694072);
+}
+
 INLINE vreal expm1_reduced(vreal r, bool half) { return vfma(exp_curvature(r, half), r * r, r); }
 
 /* 2^n as a product, since n may lie outside the range of exponents. */
@@ -68,6 +80,21 @@ INLINE vreal vexp(vreal x, bool half)
 {
     struct exp_parts parts = split_exp(vlimit(x, EXP_LOWEST, EXP_HIGHEST), half);
     return scale_by_power(exp_reduced(parts.r, half), parts.rounded);
+}
+
+/* 2^t = power * 2^fraction, with a fraction of at most a half. */
+struct split_power {
+    vreal power, fraction;
+};
+
+/* For t = a * b, which FMA need not round. A t that rounds to -127 gives the power 0, and 128 gives
+ * infinity; nothing beyond them is allowed. For fp32 lanes. */
+INLINE struct split_power split_power(vreal a, vreal b)
+{
+    const vreal rounder = vconst(REAL_ROUNDER + EXPONENT_BIAS);
+    vreal rounded = vfma(a, b, rounder);
+    return (struct split_power){(vreal)((vbits)rounded << MANTISSA_BITS),
+                                vfma(a, b, rounder - rounded)};
 }
 
 INLINE vreal vexp2(vreal x, bool half)
