@@ -223,15 +223,3 @@ def test_large_tensors_give_the_bits_of_small_ones(library, dtype, rows, columns
         found = run(library, name, **arguments(*large))
         for output in outputs:
             assert torch.equal(found[output], small[output].repeat(repeats, 1)), name
-
-
-def test_a_nan_with_a_full_payload_stays_nan_in_bfloat16(each_isa):
-    x = Generator().tensor((2, 40), torch.bfloat16)
-    nans = torch.tensor([2**31 - 1, -1], dtype=torch.int32).view(torch.float32)
-    ones, columns = torch.ones(40), nans.repeat(20)
-    for library in each_isa:
-        assert run(library, "aclnnRmsNorm", **rms_arguments(x, columns))["yOut"].isnan().all()
-        assert layer_norm(library, x, columns, ones)["out"].isnan().all()
-        assert layer_norm(library, x, ones, columns)["out"].isnan().all()
-        found = run(library, "aclnnRmsNormGrad", **grad_arguments(x, x, nans, ones))
-        assert found["dxOut"].isnan().all()

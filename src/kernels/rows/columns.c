@@ -22,8 +22,6 @@ static void widen_bf16(char *to, const char *from, int64_t count)
         store_block(F32, to, column, load_some(BF16, from, column, (int)(count - column)), false);
 }
 
-static vf32 without_payload(vf32 value) { return vselect(value != value, splat(NAN), value); }
-
 static void stage_columns(char *to, enum dtype rows_dtype, const struct tile *from, int64_t count)
 {
     if (rows_dtype == BF16 && from->dtype == BF16 && from->column_stride == dtype_size(BF16)) {
@@ -39,11 +37,8 @@ static void stage_columns(char *to, enum dtype rows_dtype, const struct tile *fr
         move_tile(&dense, &source, 1, min_i64(TILE_BYTES / 8, count - done), false);
     }
     memset(to + dense.row_stride, 0, (size_t)(-dense.row_stride & (2 * VBYTES - 1)));
-    for (int64_t column = 0; rows_dtype == BF16 && column < count; column += BLOCK_LANES) {
-        struct block block = unzip_block(load_block(F32, to, column));
-        block = (struct block){without_payload(block.first), without_payload(block.second)};
-        store_block(F32, to, column, block, false);
-    }
+    for (int64_t column = 0; rows_dtype == BF16 && column < count; column += BLOCK_LANES)
+        store_block(F32, to, column, unzip_block(load_block(F32, to, column)), false);
 }
 
 const char *rows_columns(const struct rows_tile *tile, int slot, double absent)

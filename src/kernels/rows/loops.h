@@ -69,12 +69,6 @@ INLINE void store_at(char *row, struct place at, struct block value, bool stream
     store_some(at.dtype, row, at.column, at.count, value, stream);
 }
 
-/* As store_inexact. Inputs by columns and statistics bring no NaN that it could not take. */
-INLINE void store_inexact_at(char *row, struct place at, struct block value, bool stream)
-{
-    store_inexact(at.dtype, row, at.column, at.count, value, stream);
-}
-
 /* To a row of fp32, whatever the dtype of the others. */
 INLINE void store_wide_at(char *row, struct place at, struct block value, bool stream)
 {
@@ -157,7 +151,7 @@ INLINE real load_statistic(const struct rows_operand *operand, int64_t row)
     }
     real value;
     memcpy(&value, from, sizeof value);
-    return isnan(value) ? NAN : value;
+    return value;
 }
 
 /* Does nothing if the operand is absent. */

@@ -184,7 +184,7 @@ INLINE void write_rms(void *context, struct place at)
 {
     const struct writing *writing = context;
     norm_prefetch(&writing->norm, at);
-    store_inexact_at(writing->y, at, rms_normalised(&writing->norm, at), writing->stream);
+    store_at(writing->y, at, rms_normalised(&writing->norm, at), writing->stream);
 }
 
 INLINE void write_rms_twice(void *context, struct place at)
@@ -200,7 +200,7 @@ INLINE void write_layer(void *context, struct place at)
 {
     const struct writing *writing = context;
     norm_prefetch(&writing->norm, at);
-    store_inexact_at(writing->y, at, layer_normalised(&writing->norm, at), writing->stream);
+    store_at(writing->y, at, layer_normalised(&writing->norm, at), writing->stream);
 }
 
 /* Rows in the cache get a loop of their own, which neither prefetches nor streams. */

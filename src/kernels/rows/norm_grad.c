@@ -72,7 +72,7 @@ INLINE void write_gradient(void *context, struct place at)
     const struct writing *writing = context;
     struct block dx = grad_step(&writing->grad, at);
     if (writing->dx)
-        store_inexact_at(writing->dx, at, dx, writing->stream);
+        store_at(writing->dx, at, dx, writing->stream);
 }
 
 INLINE void write_rows(enum dtype dtype, const struct rows_tile *tile, bool centred)

@@ -69,7 +69,7 @@ INLINE struct block load_logits(const struct softmax_row *r, struct place at)
 
 INLINE void store_result(const struct softmax_row *r, struct place at, struct block value)
 {
-    store_inexact_at(r->out, at, value, r->stream);
+    store_inexact(at.dtype, r->out, at.column, at.count, value, r->stream);
 }
 
 /* ---- Maxima and sums ---- */
