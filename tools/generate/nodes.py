@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .table import ROOT, TableError
+from .table import ROOT, TableError, expect_distinct
 
 TABLES = ROOT / "src/graph/operators"
 ROW = re.compile(r"(?P<names>[\w, ]+)\((?P<inputs>[^;]*)(;(?P<settings>.*))?\) -> (?P<outputs>.*)")
@@ -15,6 +15,7 @@ INPUT = re.compile(r"((?P<role>ints|target) )?(?P<name>\w+)(?P<optional>\?)?(: (
 SETTING = re.compile(r"(?P<kind>\w+) (?P<name>\w+)( = (?P<default>.+))?")
 SETTING_KINDS = ("bool", "int", "type", "float", "string", "ints", "tensor")
 CLAUSES = ("infer", "lower", "alias", "evaluate", "inferred")
+SOURCES = ("Data", "Const", "Constant", "Variable")  # the engine itself gives these their values
 
 
 @dataclass
@@ -91,6 +92,13 @@ def statements(table: Path) -> Iterator[str]:
     return (it for it in text.splitlines() if it.strip() and not it.lstrip().startswith("#"))
 
 
+def check_clauses(node: NodeType) -> None:
+    """The engine would take a row without a rule for a constant."""
+    ways = sum(it in node.clauses for it in ("lower", "alias", "evaluate"))
+    if node.name not in SOURCES and ("infer" not in node.clauses or ways != 1):
+        raise TableError(f"{node.name} needs infer, and one of lower, alias and evaluate")
+
+
 def read_table(table: Path) -> list[NodeType]:
     types: list[NodeType] = []
     headers: list[str] = []
@@ -111,6 +119,8 @@ def read_table(table: Path) -> list[NodeType]:
                 NodeType(name, table, headers, inputs, settings, results, clauses)
                 for name in items(row["names"])
             ]
+    for node in types:
+        check_clauses(node)
     return types
 
 
@@ -121,7 +131,5 @@ def read_node_types() -> list[NodeType]:
             types += read_table(table)
         except TableError as error:
             raise TableError(f"{table}: {error}") from None
-    names = [it.name for it in types]
-    if repeated := {name for name in names if names.count(name) > 1}:
-        raise TableError(f"{TABLES}: more than one row is called {', '.join(sorted(repeated))}")
+    expect_distinct(it.name for it in types)
     return types

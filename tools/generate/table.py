@@ -1,7 +1,8 @@
 """Reads the operator tables. docs/adding-an-operator.md describes their syntax."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -203,5 +204,12 @@ def read_table(path: Path) -> list[Operator]:
     return operators
 
 
+def expect_distinct(names: Iterable[str]) -> None:
+    if repeated := sorted(name for name, count in Counter(names).items() if count > 1):
+        raise TableError(f"more than one row is called {', '.join(repeated)}")
+
+
 def read_tables() -> list[Operator]:
-    return [it for path in sorted(ROOT.glob("src/ops/*/*.ops")) for it in read_table(path)]
+    operators = [it for path in sorted(ROOT.glob("src/ops/*/*.ops")) for it in read_table(path)]
+    expect_distinct(it.name for it in operators)
+    return operators

@@ -1,4 +1,4 @@
-"""Checks that each layer of src/ includes only what lies below it."""
+"""python -m tools.lint.layers [SOURCES] checks that each layer includes only what lies below it."""
 
 import re
 import sys
@@ -8,13 +8,13 @@ from pathlib import Path
 SOURCES = Path(__file__).resolve().parents[2] / "src"
 LAYERS = ["base", "observe", "runtime", "steps", "kernels", "plan", "ops", "hccl", "graph", "cli"]
 # Operators describe steps, and so hold for any back end that runs them.
-KEPT_APART = {("ops", "kernels"), ("ops", "runtime")}
+KEPT_APART = {("ops", "kernels"), ("ops", "runtime"), ("graph", "kernels")}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 
 def objection(layer: str, header: str) -> str | None:
     target = header.partition("/")[0]
-    if target == "..":
+    if {".", ".."} & set(header.split("/")):
         return "name the header from src/ down"
     if target not in LAYERS:
         return None
@@ -37,4 +37,4 @@ def findings(sources: Path) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(findings(SOURCES)) or None)
+    sys.exit("\n".join(findings(Path(sys.argv[1]) if sys.argv[1:] else SOURCES)) or None)
