@@ -1,5 +1,6 @@
 /* foothill profile: a table by operator, and a trace in the JSON format that Perfetto reads. */
 #include <inttypes.h>
+#include <search.h>
 #include <string.h>
 
 #include "base/settings.h"
@@ -15,7 +16,7 @@ struct rate {
 };
 
 struct row {
-    char *name;
+    const char *name;
     int64_t calls;
     int64_t time;
     struct rate bytes;
@@ -27,7 +28,7 @@ struct track {
     int64_t number;
 };
 
-static struct row *rows;
+static struct row **rows;
 static size_t row_count;
 static struct track *tracks;
 static size_t track_count;
@@ -76,14 +77,24 @@ static int64_t track_of(pid_t process, int64_t device, int64_t stream)
 
 /* ---- Records ---- */
 
+static int by_name(const void *left, const void *right)
+{
+    return strcmp(((const struct row *)left)->name, ((const struct row *)right)->name);
+}
+
+/* A graph has a row for each of its nodes. */
 static struct row *row_named(const char *name)
 {
-    for (size_t i = 0; i < row_count; i++)
-        if (strcmp(rows[i].name, name) == 0)
-            return &rows[i];
-    rows = with_room(rows, row_count, sizeof *rows);
-    rows[row_count] = (struct row){checked(strdup(name))};
-    return &rows[row_count++];
+    static void *known;
+    struct row key = {name};
+    struct row **node = checked(tsearch(&key, &known, by_name));
+    if (*node == &key) {
+        *node = checked(malloc(sizeof key));
+        **node = (struct row){checked(strdup(name))};
+        rows = with_room(rows, row_count, sizeof(struct row *));
+        rows[row_count++] = *node;
+    }
+    return *node;
 }
 
 static void add_to_rate(struct rate *rate, json_t *arguments, const char *key, int64_t amount,
@@ -144,8 +155,8 @@ static void handle(struct record *record)
 
 static int by_time(const void *left, const void *right)
 {
-    const struct row *a = left;
-    const struct row *b = right;
+    const struct row *a = *(struct row *const *)left;
+    const struct row *b = *(struct row *const *)right;
     return (a->time < b->time) - (a->time > b->time);
 }
 
@@ -159,16 +170,16 @@ static void print_table(FILE *to, int64_t duration)
     int64_t total = 0;
     int width = (int)strlen("Operator");
     for (size_t i = 0; i < row_count; i++) {
-        total += rows[i].time;
-        width = (int)max_i64(width, (int64_t)strlen(rows[i].name));
+        total += rows[i]->time;
+        width = (int)max_i64(width, (int64_t)strlen(rows[i]->name));
     }
     if (row_count > 0)
-        qsort(rows, row_count, sizeof *rows, by_time);
+        qsort(rows, row_count, sizeof(struct row *), by_time);
 
     fprintf(to, "%-*s %9s %11s %6s %11s %8s %8s\n", width, "Operator", "Calls", "Total ms", "Share",
             "Mean us", "GB/s", "GFLOP/s");
     for (size_t i = 0; i < row_count; i++) {
-        const struct row *it = &rows[i];
+        const struct row *it = rows[i];
         fprintf(to, "%-*s %9" PRId64 " %11.3f %5.1f%% %11.1f %8s %8s\n", width, it->name, it->calls,
                 (double)it->time / MILLISECOND,
                 100.0 * (double)it->time / (double)max_i64(total, 1),
