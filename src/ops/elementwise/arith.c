@@ -62,27 +62,6 @@ void plan_divide(struct plan *p, const view *self, const view *other, int mode, 
         plan_binary(p, by_mode[mode], self, other, out);
 }
 
-/* A half need not be widened to have its sign bit changed. */
-static void plan_sign_change(struct plan *p, enum map_op op, enum map_op on_bits, int64_t mask,
-                             const view *self, const view *out)
-{
-    if (dtype_in(self->dtype, HALVES) && out->dtype == self->dtype)
-        plan_binary(p, on_bits, plan_reinterpret(p, self, U16), plan_integer(p, mask),
-                    plan_reinterpret(p, out, U16));
-    else
-        plan_unary(p, op, self, out);
-}
-
-void plan_neg(struct plan *p, const view *self, const view *out)
-{
-    plan_sign_change(p, MAP_NEG, MAP_XOR, 0x8000, self, out);
-}
-
-void plan_abs(struct plan *p, const view *self, const view *out)
-{
-    plan_sign_change(p, MAP_ABS, MAP_AND, 0x7fff, self, out);
-}
-
 void plan_real_part(struct plan *p, const view *self, const view *out)
 {
     plan_unary(p, MAP_COPY, dtype_in(self->dtype, COMPLEX) ? plan_complex_part(p, self, 0) : self,

@@ -9,8 +9,6 @@ void plan_sub(struct plan *p, const view *self, const view *other, const view *a
 void plan_add_relu(struct plan *p, const view *self, const view *other, const view *alpha,
                    const view *out);
 void plan_divide(struct plan *p, const view *self, const view *other, int mode, const view *out);
-void plan_neg(struct plan *p, const view *self, const view *out);
-void plan_abs(struct plan *p, const view *self, const view *out);
 void plan_real_part(struct plan *p, const view *self, const view *out);
 void plan_complex(struct plan *p, const view *real, const view *imag, const view *out);
 void plan_fold(struct plan *p, enum map_op op, const view_list *tensors, const view *out);

@@ -80,10 +80,6 @@ static void plan_member(struct plan *p, enum map_op op, const view *const *in, c
     expect_factor(p, in[3], in[0]);
     if (op == MAP_ADD || op == MAP_SUB)
         plan_sum(p, op, in, out);
-    else if (op == MAP_NEG)
-        plan_neg(p, in[0], out);
-    else if (op == MAP_ABS)
-        plan_abs(p, in[0], out);
     else if (op == MAP_COPY && expect_dtype_in(p, in[0], STANDARD))
         plan_assign(p, out, in[0]);
     else if (op == MAP_POW && by_scalar)
