@@ -6,6 +6,7 @@ from torch.nn.functional import linear
 from tests.harness.call import Out
 from tests.harness.dtypes import FLOATS
 from tests.harness.entries import Refusal, entry
+from tests.harness.library import NULLPTR
 
 # time, batch, input size, hidden size, layers, bidirectional, biases, batch first, batch sizes
 NETWORKS = (
@@ -160,7 +161,9 @@ def forward_samples(step, lists):
         for index, sample in enumerate(networks(g, dtype, step)):
             yield sample
             if index in (2, 3):
-                yield sample | {"train": False, "dropout": 0.5} | {f"{it}Out": [] for it in lists}
+                # torch_npu sends an empty list as null.
+                unused = {f"{it}Out": [] if index == 2 else None for it in lists}
+                yield sample | {"train": False, "dropout": 0.5} | unused
 
     return samples
 
@@ -200,7 +203,8 @@ MASK = Refusal("outputMask", {"outputMask": [True] * 4})
 
 for name, step, lists in ("LSTM", lstm_step, LSTM_LISTS), ("GRU", gru_step, GRU_LISTS):
     samples = forward_samples(step, lists)
-    entry(f"aclnn{name}", forward(step), samples, FLOATS, refusals=(*REFUSALS, DROPOUT))
+    unsaved = Refusal("hOut is null", {"hOut": None}, NULLPTR)
+    entry(f"aclnn{name}", forward(step), samples, FLOATS, refusals=(*REFUSALS, DROPOUT, unsaved))
 entry(
     "aclnnLstmBackward",
     lstm_backward,

@@ -82,8 +82,14 @@ static void expect_history(struct plan *p, const struct network *n, const struct
 {
     const view_list *lists[] = {n->gates[0], n->gates[1], n->gates[2], n->gates[3],
                                 n->kept,     n->h,        n->c};
+    /* Only the forward calls take null lists, so these are their names. */
+    static const char *const names[][COUNT_OF(lists)] = {
+        [LSTM] = {"iOut", "fOut", "jOut", "oOut", "tanhCOut", "hOut", "cOut"},
+        [GRU] = {"rOut", "zOut", "nOut", NULL, "hnOut", "hOut", NULL},
+    };
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        if (!lists[i] || !expect_length(p, lists[i], s->passes))
+        const char *name = names[n->kind][i];
+        if (!name || !expect_present(p, lists[i], name) || !expect_length(p, lists[i], s->passes))
             continue;
         for (int pass = 0; pass < s->passes; pass++)
             expect_tensor(p, n, lists[i]->items[pass], (int64_t[]){s->time, s->batch, s->width}, 3);
