@@ -109,11 +109,17 @@ static int64_t even_chunk(int64_t count, int64_t chunk)
     return ceil_div(count, chunks * WHOLE_BLOCKS) * WHOLE_BLOCKS;
 }
 
+/* Starting a chunk takes a tenth as long as the least of them, so they grow as soon as they can. */
+static int64_t cheap_chunk(int64_t count)
+{
+    return count >= 4 * pool_threads() * 2 * LEAST_CHUNK ? 2 * LEAST_CHUNK : LEAST_CHUNK;
+}
+
 static void share_tiles(struct map_job *job, const struct step *step)
 {
     int64_t count = view_count(step->out[0]);
     int64_t least_chunk =
-        map_traits[step->op].flags & MAP_COSTLY ? LEAST_COSTLY_CHUNK : LEAST_CHUNK;
+        map_traits[step->op].flags & MAP_COSTLY ? LEAST_COSTLY_CHUNK : cheap_chunk(count);
     if (job->nest.rank == 1)
         least_chunk = even_chunk(count, least_chunk);
     /* In place, the lines are in the cache by the time that they are written. */
