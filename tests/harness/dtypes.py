@@ -44,6 +44,11 @@ def short_name(dtype):
     return str(dtype).removeprefix("torch.")
 
 
+def as_computed(value):
+    """A tensor of halves in float32, in which they are computed. Anything else is left alone."""
+    return value.float() if torch.is_tensor(value) and value.dtype in HALVES else value
+
+
 def widened(value):
     """The argument as the float64 reference takes it."""
     if isinstance(value, list):

@@ -4,6 +4,7 @@ import math
 import torch
 
 from tests.harness import ALL_FLOATS, HALVES, Out, Refusal, entry
+from tests.harness.dtypes import as_computed
 from tests.harness.library import NULLPTR
 
 aten = torch.ops.aten
@@ -31,10 +32,6 @@ def other_dims(x):
 
 def per_channel(values, x):
     return values.reshape([1, -1] + [1] * (x.dim() - 2))
-
-
-def wide(x):
-    return x.float() if x.dtype in HALVES else x
 
 
 def batches(g, dtype, shapes=SHAPES):
@@ -71,7 +68,7 @@ def batch_norm(x, weight, bias, mean, variance, training, momentum, eps):
     out, *saved = aten.native_batch_norm(x, weight, bias, mean, variance, training, momentum, eps)
     if training:
         return mean, variance, out, *saved
-    return None, None, out, mean, (wide(variance) + eps).rsqrt()
+    return None, None, out, mean, (as_computed(variance) + eps).rsqrt()
 
 
 def forward_samples(g, dtype):
@@ -181,7 +178,7 @@ FEW_SHAPES = ((4, 3, 5), (37, 50), (3, 5, 7, 7), (6, 40, 16, 16))
 
 
 def stats(x, eps):
-    variance, mean = torch.var_mean(wide(x), other_dims(x), correction=0)
+    variance, mean = torch.var_mean(as_computed(x), other_dims(x), correction=0)
     return mean, (variance + eps).rsqrt()
 
 
@@ -201,7 +198,7 @@ def reduce_samples(g, dtype):
 
 entry(
     "aclnnBatchNormReduce",
-    lambda x: (wide(x).sum(other_dims(x)), wide(x).square().sum(other_dims(x))),
+    lambda x: (as_computed(x).sum(other_dims(x)), as_computed(x).square().sum(other_dims(x))),
     reduce_samples,
     ALL_FLOATS,
 )
@@ -209,7 +206,7 @@ entry(
 
 def gathered(mean, variance, count, running_mean, running_var, momentum, eps):
     def updated(running, value):
-        return None if running is None else torch.lerp(wide(running), value, momentum)
+        return None if running is None else torch.lerp(as_computed(running), value, momentum)
 
     unbiased = variance * count / (count - 1)
     running = updated(running_mean, mean), updated(running_var, unbiased)
@@ -217,7 +214,7 @@ def gathered(mean, variance, count, running_mean, running_var, momentum, eps):
 
 
 def gather_moments(_x, means, invstds, running_mean, running_var, momentum, eps, counts):
-    means, invstds = wide(means[counts > 0]), wide(invstds[counts > 0])
+    means, invstds = as_computed(means[counts > 0]), as_computed(invstds[counts > 0])
     counts = counts[counts > 0].to(means.dtype)[:, None]
     mean = (means * counts).sum(0) / counts.sum()
     variance = ((invstds**-2 - eps + (means - mean) ** 2) * counts).sum(0) / counts.sum()
@@ -256,8 +253,8 @@ entry(
 
 def gather_sums(sums, squares, counts, running_mean, running_var, momentum, eps):
     count = counts.sum().item()
-    mean = wide(sums).sum(0) / count
-    variance = (wide(squares).sum(0) / count - mean**2).clamp(min=0)
+    mean = as_computed(sums).sum(0) / count
+    variance = (as_computed(squares).sum(0) / count - mean**2).clamp(min=0)
     return gathered(mean, variance, count, running_mean, running_var, momentum, eps)
 
 
@@ -290,7 +287,7 @@ entry(
 
 
 def elemt(x, weight, bias, mean, invstd, _eps):
-    out = (wide(x) - per_channel(mean, x)) * per_channel(invstd, x)
+    out = (as_computed(x) - per_channel(mean, x)) * per_channel(invstd, x)
     out = out if weight is None else out * per_channel(weight, x)
     return (out if bias is None else out + per_channel(bias, x)).to(x.dtype)
 
@@ -328,8 +325,8 @@ def gradient_sample(g, x, parameter):
 
 
 def reduce_backward(dy, x, mean, invstd, _weight, for_input, for_weight, for_bias):
-    sum_dy = wide(dy).sum(other_dims(x))
-    sum_dy_xmu = (dy * (wide(x) - per_channel(mean, x))).sum(other_dims(x))
+    sum_dy = as_computed(dy).sum(other_dims(x))
+    sum_dy_xmu = (dy * (as_computed(x) - per_channel(mean, x))).sum(other_dims(x))
     results = sum_dy, sum_dy_xmu, sum_dy_xmu * invstd, sum_dy
     mask = for_input, for_input, for_weight, for_bias
     return [it if wanted else None for it, wanted in zip(results, mask, strict=True)]
@@ -352,7 +349,7 @@ entry(
 
 def elemt_backward(dy, x, mean, invstd, weight, sum_dy, sum_dy_xmu, count):
     mean, invstd, sum_dy, sum_dy_xmu = (
-        per_channel(wide(it), x) for it in (mean, invstd, sum_dy, sum_dy_xmu)
+        per_channel(as_computed(it), x) for it in (mean, invstd, sum_dy, sum_dy_xmu)
     )
     out = (dy - (sum_dy + (x - mean) * invstd**2 * sum_dy_xmu) / count.sum()) * invstd
     return (out if weight is None else out * per_channel(weight, x)).to(x.dtype)

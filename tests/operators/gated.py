@@ -6,6 +6,7 @@ import torch
 from torch.nn import functional
 
 from tests.harness import ALL_FLOATS, Out, Refusal, entry
+from tests.harness.dtypes import as_computed
 
 CUTS = (
     ((3, 10), -1),
@@ -22,25 +23,21 @@ FORMS = [{"approximate": it} for it in (0, 1)]
 SIDED_FORMS = [form | {"activateLeft": it} for form in FORMS for it in (False, True)]
 
 
-def widened(x):
-    return x.to(torch.promote_types(x.dtype, torch.float32))
-
-
 def swiglu(x, dim):
-    a, b = widened(x).tensor_split(2, dim)
+    a, b = as_computed(x).tensor_split(2, dim)
     return (functional.silu(a) * b).to(x.dtype)
 
 
 def geglu(x, dim, approximate, activate_left=False):
-    value, gate = widened(x).tensor_split(2, dim)[:: -1 if activate_left else 1]
+    value, gate = as_computed(x).tensor_split(2, dim)[:: -1 if activate_left else 1]
     gelu = functional.gelu(gate, approximate=("none", "tanh")[approximate])
     return (value * gelu).to(x.dtype), gelu.to(x.dtype)
 
 
 def gradient_of(function):
     def backward(grad, x, dim):
-        wide = widened(x).clone().requires_grad_()
-        return torch.autograd.grad(function(wide, dim), wide, widened(grad))[0].to(x.dtype)
+        wide = as_computed(x).clone().requires_grad_()
+        return torch.autograd.grad(function(wide, dim), wide, as_computed(grad))[0].to(x.dtype)
 
     return backward
 

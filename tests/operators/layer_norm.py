@@ -3,6 +3,7 @@ import itertools
 import torch
 
 from tests.harness import ALL_FLOATS, CLOSE, EXACT, FLOATS, Out, Refusal, entry
+from tests.harness.dtypes import as_computed
 from tests.harness.library import NULLPTR
 
 from .row_samples import (
@@ -10,17 +11,12 @@ from .row_samples import (
     output_gradient,
     parameter_dtype,
     special_rows,
-    wide,
     with_sum_dtype,
 )
 
 
-def widen(*tensors):
-    return [None if it is None else it.to(wide(it.dtype)) for it in tensors]
-
-
 def layer_norm(x, row_shape, weight, bias, eps):
-    wide_x, weight, bias = widen(x, weight, bias)
+    wide_x, weight, bias = map(as_computed, (x, weight, bias))
     y, mean, rstd = torch.native_layer_norm(wide_x, row_shape, weight, bias, eps)
     # Where a row holds an infinity, PyTorch's mean is that or NaN, depending on its position.
     plain_mean = wide_x.mean(tuple(range(-len(row_shape), 0)), keepdim=True)
@@ -129,7 +125,7 @@ entry(
 
 def layer_norm_backward(dy, x, row_shape, mean, rstd, weight, _bias, mask):
     dtype = x.dtype
-    dy, x, mean, rstd, weight = widen(dy, x, mean, rstd, weight)
+    dy, x, mean, rstd, weight = map(as_computed, (dy, x, mean, rstd, weight))
     ones = torch.ones(row_shape, dtype=x.dtype)
     dx, dweight, dbias = torch.ops.aten.native_layer_norm_backward(
         dy, x, row_shape, mean, rstd, ones if weight is None else weight, ones, [True] * 3

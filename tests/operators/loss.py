@@ -4,7 +4,8 @@ import math
 import torch
 from torch.nn import functional
 
-from tests.harness import ALL_FLOATS, CLOSE, EXACT, HALVES, Out, Refusal, entry
+from tests.harness import ALL_FLOATS, CLOSE, EXACT, Out, Refusal, entry
+from tests.harness.dtypes import as_computed
 from tests.harness.library import OPERATORS
 
 aten = torch.ops.aten
@@ -61,7 +62,7 @@ def pointwise(name, function, ranges, edges, variants=({},), refusals=(), forms=
         names = [it.name for it in OPERATORS[operator].parameters if it.is_input]
 
         def reference(*values):
-            given = dict(zip(names, map(widen, values), strict=True))
+            given = dict(zip(names, map(as_computed, values), strict=True))
             gradient = given.pop("gradOutput", None)
             x = given.pop("self")
             target = given.pop("target").to(x.dtype)
@@ -85,10 +86,6 @@ def pointwise(name, function, ranges, edges, variants=({},), refusals=(), forms=
                 *refusals,
             ],
         )
-
-
-def widen(value):
-    return value.float() if torch.is_tensor(value) and value.dtype in HALVES else value
 
 
 def with_logits(x, target, **options):
@@ -173,7 +170,7 @@ def nll_samples(shapes, backward):
 def with_long_targets(function):
     def reference(*arguments):
         def prepared(it):
-            return it.long() if torch.is_tensor(it) and it.dtype == torch.int32 else widen(it)
+            return it.long() if torch.is_tensor(it) and it.dtype == torch.int32 else as_computed(it)
 
         return function(*map(prepared, arguments))
 
@@ -210,7 +207,7 @@ def multilabel_samples(g, dtype):
 def multilabel(x, target, reduction):
     if x.numel() == 0:
         return [x.sum(1), x.mean(), x.sum()][reduction], x
-    return aten.multilabel_margin_loss_forward(widen(x), target, reduction)
+    return aten.multilabel_margin_loss_forward(as_computed(x), target, reduction)
 
 
 entry(

@@ -4,6 +4,7 @@ import math
 import torch
 
 from tests.harness import ALL_FLOATS, EXACT, HALVES, Out, Refusal, entry
+from tests.harness.dtypes import as_computed
 from tests.harness.library import NULLPTR
 
 SHAPES = (3, 5), (), (0, 2), (2, 3, 4, 5), (131,), (71, 263)
@@ -12,10 +13,6 @@ SHAPES = (3, 5), (), (0, 2), (2, 3, 4, 5), (131,), (71, 263)
 def single(value):
     """A number as a float parameter holds it."""
     return torch.tensor(value, dtype=torch.float32).item()
-
-
-def widen(tensor):
-    return tensor.float() if tensor is not None and tensor.dtype in HALVES else tensor
 
 
 # ---- AdamW ----
@@ -45,7 +42,7 @@ def adam_samples(peak_name, numbers):
 
 
 def fused_adamw(var, m, v, peak, grad, steps, lr, beta1, beta2, decay, eps, amsgrad, maximize):
-    var, m, v, peak = map(widen, (var, m, v, peak))
+    var, m, v, peak = map(as_computed, (var, m, v, peak))
     lists = [var], [grad.to(var.dtype)], [m], [v], [peak] if amsgrad else [], [steps.float() + 1]
     options = {"weight_decay": decay, "eps": eps, "amsgrad": amsgrad, "maximize": maximize}
     torch._fused_adamw_(*lists, lr=lr, beta1=beta1, beta2=beta2, **options)
@@ -103,7 +100,7 @@ def sgd_samples(g, dtype):
 
 
 def fused_sgd(params, grads, buffers, scale, decay, momentum, lr, dampening, *flags):
-    lists = tuple([widen(it) for it in each] for each in (params, grads, buffers))
+    lists = tuple([as_computed(it) for it in each] for each in (params, grads, buffers))
     torch._fused_sgd_(
         *lists,
         weight_decay=decay,

@@ -3,6 +3,7 @@ import math
 import torch
 
 from tests.harness import ALL_FLOATS, CLOSE, EXACT, HALVES, Out, Refusal, entry
+from tests.harness.dtypes import as_computed
 from tests.harness.layouts import FILLER
 
 aten = torch.ops.aten
@@ -45,8 +46,7 @@ def in_float32(function):
     def reference(first, *others):
         if first.dtype not in HALVES:
             return function(first, *others)
-        wide = [it.float() if getattr(it, "dtype", None) in HALVES else it for it in others]
-        results = function(first.float(), *wide)
+        results = function(*map(as_computed, (first, *others)))
         if torch.is_tensor(results):
             return results.to(first.dtype)
         return [it if it is None else it.to(first.dtype) for it in results]

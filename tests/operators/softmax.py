@@ -4,6 +4,7 @@ import math
 import torch
 
 from tests.harness import ALL_FLOATS, FLOATS, HALVES, Out, Refusal, entry
+from tests.harness.dtypes import as_computed
 from tests.harness.samples import FULL
 
 # Rows: short, ragged, of several segments, and few but long. Columns: narrow, wide and in parts.
@@ -67,10 +68,7 @@ def in_float32(function):
     """For halves, so that the result is as good as a float32 output needs."""
 
     def reference(*arguments):
-        def widened(it):
-            return it.float() if torch.is_tensor(it) and it.dtype in HALVES else it
-
-        return function(*map(widened, arguments))
+        return function(*map(as_computed, arguments))
 
     return reference
 
