@@ -67,7 +67,7 @@ def test_an_entry_says_everything(foothill):
 
 
 def test_guesses_are_marked(foothill):
-    entries = output_of(foothill, "ops", *OPERATORS).split("## aclnn")[1:]
+    entries = output_of(foothill, "ops", *OPERATORS).split("## acl")[1:]
     marked = ["Unconfirmed" in entry for entry in entries]
     assert marked == [operator.unconfirmed for operator in OPERATORS.values()]
 

@@ -13,7 +13,7 @@ NOTICE = "/* Generated from the tables in src/ops. */\n"
 def snake_case(name: str) -> str:
     """aclnnRmsNormQuantV3 gives rms_norm_quant_v3."""
     boundary = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
-    return re.sub(boundary, "_", name.removeprefix("aclnn")).lower()
+    return re.sub(boundary, "_", re.sub("^acl(nn)?", "", name)).lower()
 
 
 def header_names(operator: Operator) -> list[str]:

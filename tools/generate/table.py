@@ -125,7 +125,7 @@ class TableError(Exception):
     pass
 
 
-ROW = re.compile(r"(aclnn\w+)\((.*?)\)\s*=\s*(\w+\(.*\))")
+ROW = re.compile(r"(acl\w+)\((.*?)\)\s*=\s*(\w+\(.*\))")
 NOTE = re.compile(r"@([\w, ]+?)\s*=\s*(.+?)(?::\s+(.+))?")
 
 
@@ -134,7 +134,7 @@ def logical_lines(path: Path) -> Iterator[tuple[int, str]]:
     pending = ""
     for number, raw in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
         line = f"{pending} {raw.strip()}" if pending else raw.rstrip()
-        open_row = line.startswith("aclnn") and (
+        open_row = line.startswith("acl") and (
             not ROW.fullmatch(line) or line.count("(") != line.count(")")
         )
         pending = line.rstrip("\\ ") if open_row or line.endswith("\\") else ""
