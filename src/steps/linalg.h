@@ -19,6 +19,7 @@ enum linalg_op {
     LINALG_PAIR_DISTANCES, /* the same, but only those above the diagonal, end to end */
     /* By in[0], given in[1] as rows, their distances in[2] and those's gradient in[3]. */
     LINALG_DISTANCES_GRADIENT,
+    LINALG_STFT, /* steps/stft.h describes it */
 };
 
 struct linalg_attributes {
