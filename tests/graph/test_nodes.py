@@ -145,3 +145,15 @@ def test_a_single_product_may_be_wider_than_its_factors(library):
     a, b = rand((5, 70), torch.half), rand((70, 3), torch.half)
     (found,), _ = execute(library, "MatMul", [a, b], [torch.empty(5, 3)], {})
     assert_matches(found, a.double() @ b.double(), torch.float32)
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (1, 3, 5), (6, 1, 3, 5)])
+def test_the_gradient_of_points_that_were_broadcast_is_summed(library, shape):
+    x1, x2 = rand(shape, torch.float32).requires_grad_(), rand((2, 4, 5), torch.float32)
+    distances = torch.cdist(x1, x2)
+    grad = rand(distances.shape, torch.float32)
+    (expected,) = torch.autograd.grad(distances, x1, grad)
+    inputs = grad[..., None], x1[..., None, :], x2[:, None], distances[..., None]
+    inputs = [it.detach().contiguous() for it in torch.broadcast_tensors(*inputs)]
+    (found,), _ = execute(library, "CdistGrad", inputs, [expected], {"p": 2.0})
+    torch.testing.assert_close(found, expected)
