@@ -112,6 +112,17 @@ def test_sums_over_a_million_rows(library):
     assert_near(found["dgammaOut"], (x.double() * dy.double()).sum(0), rtol=2e-7)
 
 
+def test_a_row_of_one_element_has_no_gradient(each_isa):
+    x, dy = (Generator(it).tensor((50, 1), torch.float32) for it in ("x", "dy"))
+    for library in each_isa:
+        saved = layer_norm(library, x)
+        arguments = {"gradOutput": dy, "input": x, "normalizedShape": [1], "bias": None}
+        arguments |= {"weight": torch.tensor([1.7]), "outputMask": [True, False, False]}
+        arguments |= {"mean": saved["meanOut"], "rstd": saved["rstdOut"]}
+        outputs = {"gradInput": like(x), "gradWeight": None, "gradBias": None}
+        assert not run(library, "aclnnLayerNormBackward", **arguments, **outputs)["gradInput"].any()
+
+
 def test_rms_gradients_are_those_of_autograd(library):
     g = Generator()
     x, dy, gamma = (g.tensor(it, torch.float32, -1, 1) for it in ((9, 50), (9, 50), (50,)))

@@ -60,7 +60,8 @@ INLINE struct block grad_normalised(const struct grad_row *grad, struct place at
 
 INLINE vreal input_gradient(const struct grad_row *grad, vreal n, vreal dy, vreal gamma)
 {
-    vreal g = grad->centred ? vfma(dy, gamma, grad->minus_mean_g) : dy * gamma;
+    /* Not fused: g must be rounded as it was for its mean, or a row of equal g would not cancel. */
+    vreal g = grad->centred ? dy * gamma + grad->minus_mean_g : dy * gamma;
     return vfma(n, grad->minus_mean_gn, g) * grad->rstd;
 }
 
