@@ -78,6 +78,21 @@ def test_a_step_errs_no_more_than_pytorchs(library, dtype, causal):
         assert_accurate(CLOSE, *results)
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=short_name)
+@pytest.mark.parametrize("drops", [False, True])
+def test_gradients_over_few_keys_do_not_inherit_the_rounding_of_the_output(each_isa, dtype, drops):
+    """Sharp weights make dS cancel, down to that error."""
+    m = training.Maker(Generator("sharp"), dtype)
+    case = m.call("BNSD", 2, 2, 21, 45, 8, scale=4.0, **m.dropout(4 * 21 * 45) if drops else {})
+    wide = {it: case[it].double() for it in ("query", "key", "value", "dy")}
+    truths = training.backward(Arguments(**training.DEFAULTS | case | wide))
+    for library in each_isa:
+        for found, name in zip(both_ways(library, case)[1:], "qkv", strict=True):
+            expected = truths[f"d{name}Out"]
+            rtol = torch.finfo(dtype).eps
+            torch.testing.assert_close(found.double(), expected, rtol=rtol, atol=5e-5)
+
+
 def test_random_patterns(each_isa):
     """Bands, masks and biases whose edges fall anywhere in a tile."""
     g = Generator("patterns")

@@ -127,6 +127,25 @@ INLINE void find_slopes(const struct job *job, const struct rows *rows, int64_t 
     }
 }
 
+/* Σ P · dO·Vᵀ over all keys is Σ dO · O before O was rounded. */
+static void remeasure_mean_slope(const struct job *job, const struct rows *rows, int64_t row,
+                                 const struct tiles *t, struct range keys)
+{
+    struct block maximum = load_panel(t->maximum + row);
+    struct block sum = block_of(0);
+    struct kept_bits bits = {0};
+    for (int64_t key = 0; key < range_length(keys); key++) {
+        struct block slope = load_panel(t->slopes + key * SCORE_STRIDE + row);
+        if (job->kept.data && key % KEPT_BITS == 0)
+            bits = kept_bits_of(job, rows, row, keys.first + key);
+        if (job->kept.data)
+            slope = keep_lanes(slope, bits, (int)(key % KEPT_BITS));
+        struct block score = load_panel(t->weights + key * SCORE_STRIDE + row);
+        sum = block_fma(exp_below(F32, score, maximum), slope, sum);
+    }
+    store_panel(t->mean_slope + row, block_mul(sum, load_panel(t->reciprocal + row)));
+}
+
 /* scores = cached · panels */
 static void score_panel(float *scores, const float *cached, const float *panels, int64_t width,
                         int64_t count)
@@ -142,7 +161,7 @@ static void score_panel(float *scores, const float *cached, const float *panels,
 }
 
 static void differentiate_panel(const struct job *job, const struct rows *rows, int64_t row,
-                                const struct tiles *t, struct window window)
+                                const struct tiles *t, struct window window, bool remeasures)
 {
     int64_t key_stride = stride_for(job->keys.width);
     int64_t count = range_length(window.shown);
@@ -151,6 +170,8 @@ static void differentiate_panel(const struct job *job, const struct rows *rows, 
     alter_panel(t->weights + row, SCORE_STRIDE, job, rows, row, window);
     score_panel(t->slopes + row, t->values,
                 t->gradient_panels + row * stride_for(job->values.width), job->values.width, count);
+    if (remeasures)
+        remeasure_mean_slope(job, rows, row, t, window.shown);
     if (job->kept.data)
         find_slopes(job, rows, row, t, window.shown, true);
     else
@@ -204,8 +225,11 @@ static void differentiate_tile(const struct backward *b, const struct rows *rows
     struct range keys = window.shown;
     load_keys(t->keys, job, &job->keys, rows, keys);
     load_keys(t->values, job, &job->values, rows, keys);
+    /* Where few keys share the weight, dS cancels down to the rounding error of a half's O. More
+     * than one tile would need a second pass over the keys. */
+    bool is_only_tile = range_length(keys_of(rows, (struct range){0, rows->count})) <= TILE_KEYS;
     for (int64_t row = 0; row < rows->count; row += PANEL)
-        differentiate_panel(job, rows, row, t, window);
+        differentiate_panel(job, rows, row, t, window, is_only_tile && b->out.dtype != F32);
 
     float *sums = t->key_sums + keys.first * b->sums_width;
     add_over_rows(sums, b->sums_width, t->slopes, range_length(keys), t->queries, rows->count,
