@@ -29,6 +29,7 @@ endif()
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib64)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+include(cmake/dependencies.cmake)
 include(cmake/generate.cmake)
 include(cmake/core.cmake)
 include(cmake/kernels.cmake)

@@ -1,8 +1,4 @@
 # libfoothill.so: all code and all state.
-find_package(Threads REQUIRED)
-find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
-set(JANSSON_SONAME libjansson.so.4)
-
 add_library(internal INTERFACE)
 target_link_libraries(internal INTERFACE public_headers Threads::Threads m ${CMAKE_DL_LIBS})
 target_include_directories(internal INTERFACE src)
@@ -29,6 +25,8 @@ add_library(foothill SHARED ${core_sources})
 target_link_libraries(foothill PRIVATE base operators)
 target_include_directories(foothill PRIVATE ${JANSSON_INCLUDE_DIR})
 target_compile_definitions(foothill PRIVATE JANSSON_SONAME="${JANSSON_SONAME}")
+# Keeps the source tree's place out of the messages of assert.
+target_compile_options(foothill PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 # nodelete: our threads outlive a dlclose.
 target_link_options(foothill PRIVATE LINKER:--version-script=${GENERATED}/exports.map,-Bsymbolic,-z,nodelete)
 if(NOT FOOTHILL_SANITIZE)

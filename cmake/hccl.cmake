@@ -1,9 +1,5 @@
 # The transport of HCCL, which the core loads with the first communicator.
-find_path(UCX_INCLUDE_DIR ucp/api/ucp.h)
-find_library(UCP_LIBRARY ucp)
-find_library(UCS_LIBRARY ucs)
-if(NOT (UCX_INCLUDE_DIR AND UCP_LIBRARY AND UCS_LIBRARY))
-    message(STATUS "UCX was not found, so this build will refuse to make HCCL communicators.")
+if(NOT UCX_FOUND)
     return()
 endif()
 

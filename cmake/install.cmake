@@ -1,7 +1,6 @@
 # The installation: the toolkit's layout, with no symlink and no absolute path in it.
 install(TARGETS foothill ${TOOLKIT_LIBRARIES} LIBRARY DESTINATION lib64)
 install(TARGETS foothill_command npu-smi RUNTIME DESTINATION bin)
-install(TARGETS symbols LIBRARY DESTINATION lib64/foothill)
 install(DIRECTORY include/ ${GENERATED}/include/ DESTINATION include)
 install(DIRECTORY packaging/suppressions/ DESTINATION share/foothill)
 # Newer programs look for the graph operators' classes in the first, and older ones in the second.
@@ -32,7 +31,6 @@ install(FILES ${packaging}/FoothillConfig.cmake ${packaging}/FoothillConfigVersi
         DESTINATION share/cmake/Foothill)
 
 # A private copy of Jansson lets the tree move to a machine that has none.
-find_library(JANSSON_LIBRARY ${JANSSON_SONAME})
 find_file(JANSSON_NOTICE NAMES copyright LICENSE NO_DEFAULT_PATH PATHS ${JANSSON_INCLUDE_DIR}/../share
           PATH_SUFFIXES doc/libjansson4 licenses/jansson licenses/libjansson4 doc/jansson)
 if(JANSSON_LIBRARY AND JANSSON_NOTICE)
@@ -41,8 +39,8 @@ if(JANSSON_LIBRARY AND JANSSON_NOTICE)
     install(FILES ${library} DESTINATION lib64/foothill RENAME ${JANSSON_SONAME})
     install(FILES ${notice} DESTINATION lib64/foothill RENAME LICENSE.jansson)
 else()
-    message(WARNING "${JANSSON_SONAME} or its licence notice was not found (set JANSSON_LIBRARY and "
-                    "JANSSON_NOTICE), so an installation will need the system's copy.")
+    message(WARNING "Jansson's licence notice was not found (set JANSSON_NOTICE), so an installation "
+                    "will not carry ${JANSSON_SONAME}, and will need the system's.")
 endif()
 
 # For tests and benchmarks, `cmake --install BUILD --component python --prefix DIR` lays out
