@@ -11,8 +11,8 @@ C_FILES = $(wildcard $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '
 
 export FOOTHILL_BUILD := $(BUILD)
 
-.PHONY: build run install test test-full clients bench lint format docs clean
-.PHONY: test-setup test-clients test-asan test-neon test-avx512
+.PHONY: build run install package test test-full clients bench lint format docs clean
+.PHONY: test-setup test-install test-clients test-asan test-neon test-avx512
 
 $(BUILD)/build.ninja:
 	@scripts/setup.sh build
@@ -36,6 +36,10 @@ install: build
 	@cmake --install $(BUILD) --prefix '$(PREFIX)' >/dev/null
 	@echo "Installed. To use it: source '$(PREFIX)/set_env.sh'"
 
+package: build
+	@packaging/tarball.sh $(BUILD) dist
+	@packaging/debian/build.sh $(BUILD) dist
+
 # Level 1 makes the library say which ISA and how many threads it runs on.
 run: build
 	@cmake --install $(BUILD) --prefix $(BUILD)/install >/dev/null
@@ -58,6 +62,10 @@ test: test-setup
 	@cmake --build $(BUILD) --target all runtime_tests
 	ctest --test-dir $(BUILD) -j $(JOBS) --progress --output-on-failure $(CTEST_FLAGS)
 	$(PYTEST)
+
+test-install: test-setup build
+	@scripts/setup.sh packaging
+	$(PYTHON) -m pytest -q tests/packaging
 
 # Real clients keep their downloads and builds in $FOOTHILL_CACHE, or ~/.cache/foothill.
 test-clients: test-setup build

@@ -33,7 +33,7 @@ if [ -n "${ZSH_VERSION-}" ]; then
 elif [ -n "${BASH_VERSION-}" ]; then
     _foothill_enter "${BASH_SOURCE[0]}"
 else
-    echo "set_env.sh needs bash or zsh; from other shells, use bin/foothill run" >&2
+    echo "set_env.sh needs bash or zsh; from other shells, use bin/foothill env" >&2
     false
 fi
 # Leaves no name behind, and keeps the status.
