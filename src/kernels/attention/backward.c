@@ -127,11 +127,12 @@ INLINE void find_slopes(const struct job *job, const struct rows *rows, int64_t 
     }
 }
 
-/* Σ P · dO·Vᵀ over all keys is Σ dO · O before O was rounded. */
-static void remeasure_mean_slope(const struct job *job, const struct rows *rows, int64_t row,
-                                 const struct tiles *t, struct range keys)
+/* dS must sum to 0 over all keys. What it sums to instead is the error of the mean slope. */
+static void correct_mean_slope(const struct job *job, const struct rows *rows, int64_t row,
+                               const struct tiles *t, struct range keys)
 {
     struct block maximum = load_panel(t->maximum + row);
+    struct block mean_slope = load_panel(t->mean_slope + row);
     struct block sum = block_of(0);
     struct kept_bits bits = {0};
     for (int64_t key = 0; key < range_length(keys); key++) {
@@ -141,9 +142,9 @@ static void remeasure_mean_slope(const struct job *job, const struct rows *rows,
         if (job->kept.data)
             slope = keep_lanes(slope, bits, (int)(key % KEPT_BITS));
         struct block score = load_panel(t->weights + key * SCORE_STRIDE + row);
-        sum = block_fma(exp_below(F32, score, maximum), slope, sum);
+        sum = block_fma(exp_below(F32, score, maximum), block_sub(slope, mean_slope), sum);
     }
-    store_panel(t->mean_slope + row, block_mul(sum, load_panel(t->reciprocal + row)));
+    store_panel(t->mean_slope + row, block_fma(sum, load_panel(t->reciprocal + row), mean_slope));
 }
 
 /* scores = cached · panels */
@@ -161,7 +162,7 @@ static void score_panel(float *scores, const float *cached, const float *panels,
 }
 
 static void differentiate_panel(const struct job *job, const struct rows *rows, int64_t row,
-                                const struct tiles *t, struct window window, bool remeasures)
+                                const struct tiles *t, struct window window, bool corrects)
 {
     int64_t key_stride = stride_for(job->keys.width);
     int64_t count = range_length(window.shown);
@@ -170,8 +171,8 @@ static void differentiate_panel(const struct job *job, const struct rows *rows, 
     alter_panel(t->weights + row, SCORE_STRIDE, job, rows, row, window);
     score_panel(t->slopes + row, t->values,
                 t->gradient_panels + row * stride_for(job->values.width), job->values.width, count);
-    if (remeasures)
-        remeasure_mean_slope(job, rows, row, t, window.shown);
+    if (corrects)
+        correct_mean_slope(job, rows, row, t, window.shown);
     if (job->kept.data)
         find_slopes(job, rows, row, t, window.shown, true);
     else
@@ -227,9 +228,10 @@ static void differentiate_tile(const struct backward *b, const struct rows *rows
     load_keys(t->values, job, &job->values, rows, keys);
     /* Where few keys share the weight, dS cancels down to the rounding error of a half's O. More
      * than one tile would need a second pass over the keys. */
-    bool is_only_tile = range_length(keys_of(rows, (struct range){0, rows->count})) <= TILE_KEYS;
+    bool corrects = b->out.dtype != F32 && !job->sink.data &&
+                    range_length(keys_of(rows, (struct range){0, rows->count})) <= TILE_KEYS;
     for (int64_t row = 0; row < rows->count; row += PANEL)
-        differentiate_panel(job, rows, row, t, window, is_only_tile && b->out.dtype != F32);
+        differentiate_panel(job, rows, row, t, window, corrects);
 
     float *sums = t->key_sums + keys.first * b->sums_width;
     add_over_rows(sums, b->sums_width, t->slopes, range_length(keys), t->queries, rows->count,
