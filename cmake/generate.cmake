@@ -1,5 +1,5 @@
 # The generator runs while configuring, which CMake repeats when a table or a header changes.
-find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 set(GENERATED ${PROJECT_BINARY_DIR}/generated)
 
 file(GLOB generator_inputs CONFIGURE_DEPENDS src/ops/*/*.ops src/ops/*/*.h include/*/*.h tools/generate/*.py
