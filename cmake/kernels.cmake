@@ -7,6 +7,12 @@ else()
     set(all_isas generic)
 endif()
 set(FOOTHILL_ISAS "${all_isas}" CACHE STRING "ISAs to build kernels for; generic is required")
+set(unknown_isas ${FOOTHILL_ISAS})
+list(REMOVE_ITEM unknown_isas ${all_isas})
+if(unknown_isas OR NOT generic IN_LIST FOOTHILL_ISAS)
+    message(FATAL_ERROR "FOOTHILL_ISAS is \"${FOOTHILL_ISAS}\", but must hold generic, and only names "
+                        "from \"${all_isas}\".")
+endif()
 
 set(flags_avx2 -mavx2 -mfma -mf16c -mtune=haswell)
 set(flags_avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)

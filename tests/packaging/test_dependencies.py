@@ -1,6 +1,8 @@
-"""Building on a machine that lacks something."""
+"""Building on a machine that lacks something, or with a wrong option."""
 
 import shutil
+
+import pytest
 
 from tests.packaging.usage import GELU_LINE, check_a_leak, run_all_reduce
 from tests.programs import build_program, output_of, run
@@ -33,6 +35,13 @@ def test_configuring_asks_for_jansson(tmp_path):
     result = run("cmake", "-S", ROOT, "-B", tmp_path, *search_nowhere)
     assert result.returncode == 1
     assert "libjansson-dev" in result.stderr
+
+
+@pytest.mark.parametrize("isas", ["", "generic;avx"])
+def test_configuring_refuses_wrong_isas(tmp_path, isas):
+    result = run("cmake", "-S", ROOT, "-B", tmp_path, f"-DFOOTHILL_ISAS={isas}")
+    assert result.returncode == 1
+    assert f'FOOTHILL_ISAS is "{isas}"' in result.stderr
 
 
 def set_up_without(header, directory):
