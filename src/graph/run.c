@@ -3,6 +3,7 @@
 
 #include "acl/acl_rt.h"
 #include "graph/session.h"
+#include "observe/observe.h"
 #include "runtime/api.h"
 
 struct results {
@@ -130,9 +131,12 @@ static aclError fetch(foothill_tensor *copy, const foothill_tensor *tensor)
     return aclrtMemcpy(copy->data, copy->bytes, tensor->data, copy->bytes, ACL_MEMCPY_DEFAULT);
 }
 
-int foothill_session_run_on_stream(foothill_session *session, uint32_t id, void *stream,
-                                   const foothill_tensor *inputs, size_t input_count,
-                                   foothill_tensor *outputs, size_t output_count)
+static const char run_on_stream_name[] = "RunGraphWithStreamAsync";
+
+/* It waits before it takes its turn, since a callback on the stream may use the session. */
+static aclError run_on_stream(foothill_session *session, uint32_t id, void *stream,
+                              const foothill_tensor *inputs, size_t input_count,
+                              const struct room *room)
 {
     aclError status = aclrtSynchronizeStream(stream);
     if (status)
@@ -146,12 +150,26 @@ int foothill_session_run_on_stream(foothill_session *session, uint32_t id, void 
     struct turn turn;
     struct results results = {0};
     if (!status)
-        status = turn_begin_with_graph(&turn, "RunGraphWithStreamAsync", session, id);
+        status = turn_begin_with_graph(&turn, run_on_stream_name, session, id);
     if (!status)
-        status = run(&turn, copies, input_count, &(struct room){outputs, output_count}, &results);
+        status = run(&turn, copies, input_count, room, &results);
     results_free(&results);
     for (size_t i = 0; i < input_count; i++)
         host_block_release(copies[i].owner);
     free(copies);
+    return status;
+}
+
+int foothill_session_run_on_stream(foothill_session *session, uint32_t id, void *stream,
+                                   const foothill_tensor *inputs, size_t input_count,
+                                   foothill_tensor *outputs, size_t output_count)
+{
+    aclError status = api_enter(run_on_stream_name);
+    if (status)
+        return status;
+    observe_inner_calls_begin();
+    status = run_on_stream(session, id, stream, inputs, input_count,
+                           &(struct room){outputs, output_count});
+    observe_inner_calls_end();
     return status;
 }

@@ -126,8 +126,15 @@ static aclError sweep_call(const char *function)
     return status;
 }
 
+static _Thread_local int inner_depth;
+
+void observe_inner_calls_begin(void) { inner_depth++; }
+void observe_inner_calls_end(void) { inner_depth--; }
+
 aclError observe_call(const char *function)
 {
+    if (inner_depth > 0)
+        return ACL_SUCCESS;
     if (log_enabled(LOG_DEBUG))
         log_line(LOG_DEBUG, "call %s", function);
     site_enter_call(function);

@@ -21,6 +21,9 @@ extern struct observed {
 bool observe_start(void);
 /* A status other than success makes the call fail with it, having done nothing. */
 aclError observe_call(const char *function);
+/* Between these two, the public functions that this thread calls are part of its current call. */
+void observe_inner_calls_begin(void);
+void observe_inner_calls_end(void);
 
 /* ---- Calls. These do nothing unless their tool is on. ---- */
 

@@ -8,6 +8,7 @@ import torch
 
 from tests.harness.accuracy import differs
 from tests.harness.dtypes import FLOATS
+from tests.harness.library import Library
 from tests.harness.samples import FULL
 
 from .builder import Graph, desc, raw_tensor, refusal
@@ -82,6 +83,18 @@ def test_a_run_whose_results_find_no_room_changes_no_variable(library):
         run = "foothill_session_run_on_stream", graph.session, graph.id, library.stream, *tensors
         assert "0 outputs are given, but the graph has 1" in refusal(library.call, *run)
         assert graph.variable("cell").item() == 1
+
+
+def test_the_copies_inside_a_run_are_no_calls_of_the_program():
+    library = Library(threads=1, fail="aclrtMemcpy:1,RunGraphWithStreamAsync:2")
+    with Graph(library) as graph:
+        graph.finish(graph.add("Neg", graph.data()))
+        x, y = torch.ones(1), torch.zeros(1)
+        tensors = byref(raw_tensor(x)), c_size_t(1), byref(raw_tensor(y)), c_size_t(1)
+        run = "foothill_session_run_on_stream", graph.session, graph.id, library.stream, *tensors
+        library.call(*run)
+        assert y.item() == -1
+        assert "RunGraphWithStreamAsync: call 2 fails" in refusal(library.call, *run)
 
 
 # ---- Stages and plans ----

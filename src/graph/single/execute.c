@@ -4,6 +4,7 @@
 
 #include "acl/acl_rt.h"
 #include "graph/single/request.h"
+#include "observe/observe.h"
 #include "plan/checks.h"
 #include "plan/elementwise.h"
 #include "plan/optimize.h"
@@ -79,7 +80,7 @@ static bool is_updated(const struct request *r, int input)
 }
 
 static const view *import_operand(struct plan *p, const view *type, unsigned role,
-                                  const struct operand *operand)
+                                  const struct given_tensor *operand)
 {
     view dense = dense_view(type);
     return operand->present ? import_view(p, &dense, role, operand->address)
@@ -164,18 +165,15 @@ static aclError evaluate(struct plan *p, struct request *r)
     return status;
 }
 
-aclError request_serve(const char *function, struct request *r)
+static aclError serve(struct request *r)
 {
-    aclError status = api_enter(function);
-    if (status || !r->type)
-        return status ? status : fail_null("opType");
     static struct operator_info unknown = {"an unknown operator"};
     struct node_type *type = node_type_find(r->type);
     struct plan *p = plan_open(type ? &type->info : &unknown);
     if (!p)
         return ACL_ERROR_BAD_ALLOC;
 
-    status = request_read(p, r);
+    aclError status = request_read(p, r);
     if (!status && type && r->action == EXECUTE && type->lower) {
         status = launch(p, r, &type->info);
     } else {
@@ -185,5 +183,16 @@ aclError request_serve(const char *function, struct request *r)
     if (!status && r->describes_outputs)
         request_describe_outputs(r);
     request_end(r);
+    return status;
+}
+
+aclError request_serve(const char *function, struct request *r)
+{
+    aclError status = api_enter(function);
+    if (status || !r->type)
+        return status ? status : fail_null("opType");
+    observe_inner_calls_begin();
+    status = serve(r);
+    observe_inner_calls_end();
     return status;
 }

@@ -21,7 +21,7 @@ static void *expect_handle(struct plan *p, enum handle_kind kind, const void *ha
 }
 
 /* The storage's shape may be flat, or left as it was created; the logical one is what counts. */
-static bool read_operand(struct plan *p, struct operand *operand, struct datum *datum,
+static bool read_operand(struct plan *p, struct given_tensor *operand, struct datum *datum,
                          const struct operands *given, int index, const char *name)
 {
     struct description *d =
@@ -31,10 +31,11 @@ static bool read_operand(struct plan *p, struct operand *operand, struct datum *
                        : &(struct data_buffer){0};
     if (!d || !buffer)
         return false;
-    *operand = (struct operand){d->type != ACL_DT_UNDEFINED, d->placement != ACL_MEMTYPE_DEVICE,
-                                buffer->address, buffer->bytes, d};
+    *operand =
+        (struct given_tensor){d->type != ACL_DT_UNDEFINED, d->placement != ACL_MEMTYPE_DEVICE,
+                              buffer->address, buffer->bytes, d};
     if (d->constant)
-        *operand = (struct operand){operand->present, true, d->constant, d->constant_bytes, d};
+        *operand = (struct given_tensor){operand->present, true, d->constant, d->constant_bytes, d};
 
     const char *problem =
         read_type(datum, d->type, d->format, d->origin_shape.rank, d->origin_shape.extents);
@@ -44,7 +45,7 @@ static bool read_operand(struct plan *p, struct operand *operand, struct datum *
     return problem ? refuse(p, ACL_ERROR_INVALID_PARAM, name, problem) : operand->present;
 }
 
-static bool expect_room(struct plan *p, aclError status, const struct operand *operand,
+static bool expect_room(struct plan *p, aclError status, const struct given_tensor *operand,
                         const view *type)
 {
     size_t needed = type_bytes(type);
@@ -72,7 +73,7 @@ static bool expect_operands(struct plan *p, aclError status, const char *what,
 
 static void read_input(struct plan *p, struct request *r, const struct node_type *type, int index)
 {
-    struct operand *operand = &r->inputs[index];
+    struct given_tensor *operand = &r->inputs[index];
     struct datum datum;
     const char *name = type->inputs[index].name;
     if (!read_operand(p, operand, &datum, &r->given_inputs, index, name))

@@ -4,7 +4,8 @@
 #include "graph/call.h"
 #include "graph/single/objects.h"
 
-struct operand {
+/* A description and its buffer, once they are read. */
+struct given_tensor {
     bool present;
     bool on_host;
     char *address;
@@ -30,7 +31,7 @@ struct request {
 
     /* Filled in by request_read. */
     struct call call;
-    struct operand inputs[MAX_PORTS], outputs[MAX_PORTS];
+    struct given_tensor inputs[MAX_PORTS], outputs[MAX_PORTS];
 };
 
 /* The whole of a public function. */
