@@ -118,16 +118,22 @@ def forward(a):
     }
 
 
+FEW_KEYS = 96  # up to which the gradients are free of the stored output's error
+
+
 def backward(a):
     given = {name: getattr(a, name) for name in GRADIENTS if getattr(a, name) is not None}
     leaves = {name: wide(it).clone().requires_grad_() for name, it in given.items()}
-    out, _, total, _ = run_forward(Arguments(**vars(a) | leaves))
+    out, _, total, sequences = run_forward(Arguments(**vars(a) | leaves))
     dy = to_bnsd(wide(a.dy), a.inputLayout, a.headNum)
     loss = (out * dy).sum()
     if a.attentionIn is not None:
         # The gradient is taken at the output as it was stored. Its rounding error enters through
         # each row's sum of dy · out, whose factor is the gradient of the logarithm of the total.
         error = out.detach() - to_bnsd(wide(a.attentionIn), a.inputLayout, a.headNum)
+        for b, queries, keys in sequences:
+            if length(keys) <= FEW_KEYS and a.sink is None:
+                error[b, :, queries] = 0
         loss = loss + ((error * dy).sum(-1, keepdim=True) * total.where(total != 0, 1).log()).sum()
     loss = loss + sum(it[:0].sum() for it in leaves.values())
     loss.backward()

@@ -228,8 +228,8 @@ static void differentiate_tile(const struct backward *b, const struct rows *rows
     load_keys(t->values, job, &job->values, rows, keys);
     /* Where few keys share the weight, dS cancels down to the rounding error of a half's O. More
      * than one tile would need a second pass over the keys. */
-    bool corrects = b->out.dtype != F32 && !job->sink.data &&
-                    range_length(keys_of(rows, (struct range){0, rows->count})) <= TILE_KEYS;
+    bool corrects =
+        b->out.dtype != F32 && !job->sink.data && rows->sequence.key_length <= TILE_KEYS;
     for (int64_t row = 0; row < rows->count; row += PANEL)
         differentiate_panel(job, rows, row, t, window, corrects);
 
