@@ -15,7 +15,8 @@ from tests.harness.library import OPERATORS, AclError
 from tests.harness.samples import FULL, Generator
 from tests.operators import attention_inference as inference
 from tests.operators import attention_training as training
-from tests.operators.attention_reference import Arguments, causal_bias, complete
+from tests.operators.attention_reference import Arguments
+from tests.operators.attention_samples import causal_bias, complete, pattern
 from tests.operators.rotary import rotary
 
 DATA_FAULT = 507035
@@ -67,7 +68,7 @@ def infer(library, case):
 @pytest.mark.parametrize("causal", [False, True])
 def test_a_step_errs_no_more_than_pytorchs(library, dtype, causal):
     m = training.Maker(Generator("step"), dtype)
-    case = m.call("BNSD", 2, (4, 2), 130, 200, 64, **training.pattern(2) if causal else {})
+    case = m.call("BNSD", 2, (4, 2), 130, 200, 64, **pattern(2) if causal else {})
 
     def theirs(dtype):
         leaves = [case[it].detach().to(dtype).requires_grad_() for it in ("query", "key", "value")]

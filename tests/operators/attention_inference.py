@@ -8,20 +8,25 @@ from tests.harness import CLOSE, FLOATS, Refusal, entry
 from tests.harness.library import NULLPTR, OPERATORS
 
 from .attention_reference import (
-    FAR,
     attend,
     by_name,
-    causal_bias,
-    complete,
-    compressed_mask,
     from_bnsd,
     hidden_by_pattern,
     length,
     part_for,
     spans,
-    thinned,
     to_bnsd,
     wide,
+)
+from .attention_samples import (
+    FAR,
+    Tensors,
+    applicable,
+    causal_bias,
+    complete,
+    parameter_names,
+    pattern,
+    thinned,
 )
 
 # ---- The reference ----
@@ -187,21 +192,9 @@ DEFAULTS = {f"{it}Mode": 0 for it in MODES} | {
 }
 
 
-class Maker:
-    def __init__(self, g, dtype):
-        self.g, self.dtype = g, dtype
-
-    def tensor(self, *shape, dtype=None):
-        if dtype in (torch.int8, torch.int32):
-            limits = torch.iinfo(dtype)
-            return self.g.tensor(shape, dtype, limits.min, limits.max)
-        return self.g.tensor(shape, self.dtype, -1.5, 1.5)
-
+class Maker(Tensors):
     def scales(self, *shape, size=0.01):
         return self.g.tensor(shape, self.dtype, size / 2, size)
-
-    def mask(self, *shape):
-        return self.g.tensor(shape, torch.bool)
 
     def call(self, layout, batch, heads, queries, keys, width, codes=None, rope=0, **more):
         heads, key_heads = heads if isinstance(heads, tuple) else (heads, 0)
@@ -260,10 +253,6 @@ class Maker:
     def int8(self, queries, **more):
         sample = self.call("BNSD", 2, 2, queries, 30, 16, torch.int8, **more)
         return sample | {"query": self.tensor(2, 2, queries, 16, dtype=torch.int8)}
-
-
-def pattern(mode, **more):
-    return {"sparseMode": mode, "attenMask": compressed_mask(), **more}
 
 
 def plain_cases(m):
@@ -368,7 +357,7 @@ def adapted(name, case):
             return None
         if "actualSeqLengthsKv" in case:
             case["actualSeqLengths"] = case.pop("actualSeqLengthsKv")
-    fits = set(case) <= {it.name for it in OPERATORS[name].parameters}
+    fits = set(case) <= parameter_names(name)
     return complete(name, DEFAULTS, case) if fits else None
 
 
@@ -410,8 +399,7 @@ def refusals_of(name):
     ]
     if "Incre" in name:
         refusals.append(Refusal("one position", {"query": torch.zeros(2, 2, 3, 8)}))
-    names = {it.name for it in OPERATORS[name].parameters}
-    return [it for it in refusals if set(it.changes) <= names]
+    return applicable(name, refusals)
 
 
 for name in OPERATORS:

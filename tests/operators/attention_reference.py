@@ -1,4 +1,4 @@
-"""Attention with whole score matrices, one sequence at a time, and what its samples share."""
+"""Attention with whole score matrices, one sequence at a time."""
 
 import math
 from types import SimpleNamespace
@@ -6,9 +6,6 @@ from types import SimpleNamespace
 import torch
 
 from tests.harness.library import OPERATORS
-from tests.harness.samples import FULL
-
-FAR = 2147483647
 
 
 class Arguments(SimpleNamespace):
@@ -28,23 +25,6 @@ def by_name(name, reference):
         return [results.get(it.name) for it in parameters if it.is_output]
 
     return positional
-
-
-def complete(name, defaults, arguments):
-    """All of the version's inputs, and those outputs that are given."""
-    given = defaults | arguments
-    return {
-        it.name: given.get(it.name)
-        for it in OPERATORS[name].parameters
-        if it.is_input or it.name in given
-    }
-
-
-def thinned(cases, dtype):
-    """Halves only load and store in another way, so a quick run gives each a third of the cases."""
-    if FULL or dtype == torch.float32:
-        return cases
-    return cases[int(dtype == torch.bfloat16) :: 3] or cases[:1]
 
 
 def wide(x):
@@ -103,14 +83,3 @@ def attend(q, k, v, scale, bias=0, hidden=None, sink=None, kept=1):
     weights = (scores - maximum.nan_to_num(neginf=0)).exp()
     total = weights.sum(-1, keepdim=True)
     return (weights[..., :-1] / total.where(total != 0, 1) * kept) @ v, maximum, total
-
-
-def compressed_mask(rows=2048):
-    """Its contents are not read."""
-    return torch.ones((), dtype=torch.bool).expand(rows, 2048)
-
-
-def causal_bias(queries, keys, dtype, cached=0):
-    """As llama.cpp masks its cache."""
-    hidden = torch.ones(queries, keys, dtype=torch.bool).triu(cached + 1)
-    return torch.zeros(1, 1, queries, keys, dtype=dtype).masked_fill(hidden, -math.inf)

@@ -9,21 +9,26 @@ from tests.harness import FLOATS, Out, Refusal, entry
 from tests.harness.library import NULLPTR, OPERATORS
 
 from .attention_reference import (
-    FAR,
     Arguments,
     attend,
     by_name,
-    causal_bias,
-    complete,
-    compressed_mask,
     from_bnsd,
     hidden_by_pattern,
     length,
     part_for,
     spans,
-    thinned,
     to_bnsd,
     wide,
+)
+from .attention_samples import (
+    FAR,
+    Tensors,
+    applicable,
+    causal_bias,
+    complete,
+    parameter_names,
+    pattern,
+    thinned,
 )
 
 GRADIENTS = {
@@ -158,16 +163,7 @@ DEFAULTS = {
 }
 
 
-class Maker:
-    def __init__(self, g, dtype):
-        self.g, self.dtype = g, dtype
-
-    def tensor(self, *shape):
-        return self.g.tensor(shape, self.dtype, -1.5, 1.5)
-
-    def mask(self, *shape):
-        return self.g.tensor(shape, torch.bool)
-
+class Maker(Tensors):
     def dropout(self, scores):
         bits = self.g.tensor((-(-scores // 8),), torch.uint8, 0, 255)
         return {"dropMask": bits, "keepProb": 0.5}
@@ -191,10 +187,6 @@ class Maker:
         ends = {"actualSeqQLen": query_ends, "actualSeqKvLen": key_ends}
         sizes = max(query_ends) + spare, max(key_ends) + spare
         return self.call("TND", 1, heads, *sizes, width, **ends, **more)
-
-
-def pattern(mode, **more):
-    return {"sparseMode": mode, "attenMask": compressed_mask(3072 if mode == 6 else 2048), **more}
 
 
 def batched_cases(m):
@@ -280,7 +272,7 @@ def with_saved_results(sample):
 
 
 def samples_of(name):
-    names = {it.name for it in OPERATORS[name].parameters}
+    names = parameter_names(name)
     packed = "VarLen" in name or "Unpadding" in name
 
     def samples(g, dtype):
@@ -304,7 +296,6 @@ def samples_of(name):
 
 
 def refusals_of(name):
-    names = {it.name for it in OPERATORS[name].parameters}
     some = torch.zeros(3, 3)
     refusals = [
         Refusal("inputLayout", {"inputLayout": "NBSD"}),
@@ -326,7 +317,7 @@ def refusals_of(name):
         Refusal("keyRope is null", {"queryRope": some}, NULLPTR),
         Refusal("dScaleQ .* not implemented", {"dScaleQ": some}),
     ]
-    if "seed" not in names:
+    if "seed" not in parameter_names(name):
         refusals.append(Refusal("dropMask is null", {"keepProb": 0.5}, NULLPTR))
     if "VarLen" in name or "Unpadding" in name:
         refusals += [
@@ -334,7 +325,7 @@ def refusals_of(name):
             Refusal(r"actualSeqKvLen\[1\] is 2", {"actualSeqKvLen": [3, 2]}),
             Refusal("actualSeqKvLen", {"actualSeqKvLen": [7]}),
         ]
-    return [it for it in refusals if set(it.changes) <= names]
+    return applicable(name, refusals)
 
 
 for name in OPERATORS:
