@@ -74,13 +74,17 @@ def convolution_samples(g, dtype):
             dtype
         )
     yield sample
+    yield LAYERS[0].sample(g, dtype) | {"padding": [0, 2, 3, 1]}
     if dtype in FLOATS:
         other = FLOATS[FLOATS.index(dtype) - 1]
         yield sample | {name: sample[name].to(other) for name in ("weight", "bias")}
 
 
 @in_float32
-def convolution(x, weight, bias, *options):
+def convolution(x, weight, bias, stride, padding, *others):
+    if len(padding) == 4:
+        x, padding = torch.nn.functional.pad(x, padding[2:] + padding[:2]), [0]
+    options = stride, padding, *others
     if x.dtype == torch.int64:
         # PyTorch lacks some integer kernels, and float64 holds these sums exactly.
         wide = [it if it is None else it.double() for it in (x, weight, bias)]

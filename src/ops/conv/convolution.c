@@ -4,6 +4,21 @@
 #include "ops/matmul/matmul.h"
 #include "plan/reduce.h"
 
+/* The padding is top, bottom, left and right. */
+static struct window expect_uneven_window(struct plan *p, const int_list *stride,
+                                          const int_list *padding, const int_list *dilation)
+{
+    const int64_t *pads = padding->items;
+    int_list before = {padding->name, 2, (int64_t[]){pads[0], pads[2]}};
+    int_list after = {padding->name, 2, (int64_t[]){pads[1], pads[3]}};
+    struct window window = expect_window(p, 2, NULL, stride, &before, dilation);
+    int64_t afters[SPATIAL_DIMS] = {0};
+    expect_per_axis(p, &after, 2, 0, afters);
+    for (int i = 0; i < SPATIAL_DIMS; i++)
+        window.axes[i].after = afters[i];
+    return window;
+}
+
 struct convolution plan_convolution_options(struct plan *p, const view *weight,
                                             const int_list *stride, const int_list *padding,
                                             const int_list *dilation, bool transposed,
@@ -15,7 +30,10 @@ struct convolution plan_convolution_options(struct plan *p, const view *weight,
     expect_cube_math_type(p, cube_math_type);
     if (!expect_rank(p, weight, 3, 2 + SPATIAL_DIMS))
         return c;
-    c.window = expect_window(p, weight->rank - 2, NULL, stride, padding, dilation);
+    if (weight->rank == 4 && padding->count == 4 && !transposed)
+        c.window = expect_uneven_window(p, stride, padding, dilation);
+    else
+        c.window = expect_window(p, weight->rank - 2, NULL, stride, padding, dilation);
     if (transposed && output_padding->count > 0)
         expect_per_axis(p, output_padding, c.window.dims, 0, c.output_padding);
     return c;
