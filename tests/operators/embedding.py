@@ -57,6 +57,8 @@ def renorm_samples(g, dtype):
     for shape, chosen, power in ((3, 5), (4,), 2), ((3, 5), (0,), 1), ((50, 131), (3, 20), 1.5):
         limits = {"maxNorm": 3.0 * shape[1] ** (1 / power), "normType": power}
         yield {"selfRef": g.tensor(shape, dtype), "indices": indices(g, chosen, shape[0]), **limits}
+    sparse = g.tensor((9, 5), dtype) * g.tensor((9, 5), torch.bool)
+    yield {"selfRef": sparse, "indices": torch.arange(9), "maxNorm": 2.5, "normType": 0}
 
 
 entry(

@@ -84,7 +84,7 @@ for operator, name in ("aclnnRenorm", "self"), ("aclnnInplaceRenorm", "selfRef")
         renorm_samples(name),
         ALL_FLOATS + COMPLEX,
         refusals=[
-            Refusal("p is 0, but must be above 0", {"p": 0}),
+            Refusal("p is -1, but must be at least 0", {"p": -1}),
             Refusal("maxNorm is -1, but must be at least 0", {"maxNorm": -1}),
             Refusal("dim is 2, but must be -2 to 1", {"dim": 2}),
             Refusal("must have rank 2 to 8", {name: torch.zeros(3)}),

@@ -51,8 +51,8 @@ void plan_renorm(struct plan *p, const view *self, const view *order, int64_t di
     expect_rank(p, self, 2, MAX_RANK);
     expect_dtype_in(p, order, REALS);
     expect_dtype_in(p, max_norm, REALS);
-    if (!(scalar_real(order) > 0))
-        plan_refuse(p, "p is %g, but must be above 0", scalar_real(order));
+    if (!(scalar_real(order) >= 0))
+        plan_refuse(p, "p is %g, but must be at least 0", scalar_real(order));
     if (!(scalar_real(max_norm) >= 0))
         plan_refuse(p, "maxNorm is %g, but must be at least 0", scalar_real(max_norm));
     dim_set others = all_dims(self) & ~one_dim(expect_dim(p, "dim", dim, self));
