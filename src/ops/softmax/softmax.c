@@ -112,8 +112,7 @@ void plan_softmax_backward(struct plan *p, enum softmax_kind kind, const view *g
     plan_copy(p, grad_input, result);
 }
 
-/* True above the diagonal of x's last two dimensions. */
-static const view *plan_causal_mask(struct plan *p, const view *x)
+const view *plan_causal_mask(struct plan *p, const view *x)
 {
     const int64_t *shape = x->shape + x->rank - 2;
     int64_t side = max_i64(shape[0], shape[1]);

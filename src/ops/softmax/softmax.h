@@ -10,3 +10,5 @@ void plan_softmax_backward(struct plan *p, enum softmax_kind kind, const view *g
                            const view *output, int64_t dim, const view *grad_input);
 void plan_scaled_masked_softmax(struct plan *p, const view *x, const view *mask, double scale,
                                 bool fixed_triu_mask, const view *out);
+/* True above the diagonal of x's last two dimensions. */
+const view *plan_causal_mask(struct plan *p, const view *x);
