@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ops/matmul/quantised.h"
+
 const view *plan_code_bytes(struct plan *p, const view *codes)
 {
     if (!codes || codes->rank == 0 || !dtype_in(codes->dtype, SET(I4) | SET(I32)))
@@ -144,12 +146,9 @@ void set_decodings(struct plan *p, struct attention *a, const struct inference *
 
 /* ---- Queries ---- */
 
-/* A 64-bit scale has the bits of a float32 in its lower half. */
 static const view *one_factor(struct plan *p, const view *v)
 {
-    if (v && dtype_in(v->dtype, SET(U64) | SET(I64)))
-        v = plan_complex_part(p, plan_reinterpret(p, v, C64), 0);
-    return as_factors(p, v, (struct extents){{1, 1, 1, 1}});
+    return as_factors(p, plan_float_scale(p, v), (struct extents){{1, 1, 1, 1}});
 }
 
 static const view *row_factors(struct plan *p, const view *scale, const view *query,
@@ -232,9 +231,8 @@ void plan_encoded_output(struct plan *p, const struct inference *call, const vie
         apply(p, MAP_MUL, result, channel_factors(p, call->out_scale, out));
         if (call->out_offset)
             apply(p, MAP_ADD, result, channel_factors(p, call->out_offset, out));
-        plan_map_step(p, MAP_ROUND, F32, result, VIEWS(result));
-        plan_map_step(p, MAP_BETWEEN, F32, result,
-                      VIEWS(result, plan_real(p, INT8_MIN), plan_real(p, INT8_MAX)));
+        plan_round_to_int8(p, out, result);
+    } else {
+        plan_copy(p, out, result);
     }
-    plan_copy(p, out, result);
 }

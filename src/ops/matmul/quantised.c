@@ -59,8 +59,7 @@ static const view *plan_weight_codes(struct plan *p, const view *weight, const v
     return plan_codes(p, weight, weight->rank - (along_depth ? 2 : 1));
 }
 
-/* The low half of a packed scale is a float. */
-static const view *plan_float_scale(struct plan *p, const view *scale)
+const view *plan_float_scale(struct plan *p, const view *scale)
 {
     if (!scale || !dtype_in(scale->dtype, PACKED_SCALES))
         return scale;
@@ -307,10 +306,7 @@ void plan_integer_product(struct plan *p, struct integer_product q)
 }
 
 /* op-plugin sends some absent tensors as empty vectors. */
-static const view *if_given(const view *v)
-{
-    return v && v->rank == 1 && v->shape[0] == 0 ? NULL : v;
-}
+static const view *if_given(const view *v) { return v && is_placeholder(v) ? NULL : v; }
 
 static void refuse_if_given(struct plan *p, const view *v, const char *reason)
 {

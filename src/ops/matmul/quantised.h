@@ -39,3 +39,5 @@ void plan_quant_matmul(struct plan *p, const view *x1, const view *x2, const vie
                        const view *x2_scale, const view *y_scale, const view *x1_offset,
                        const view *x2_offset, const view *y_offset, const view *bias,
                        bool transpose_x1, bool transpose_x2, int64_t group_size, const view *out);
+/* A scale of 64-bit integers as the float32 in each one's low half; any other as it is. */
+const view *plan_float_scale(struct plan *p, const view *scale);
