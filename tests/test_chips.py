@@ -50,6 +50,16 @@ def rounding(dtype):
     return "aclnnRound", {"self": x, "out": Out(dtype, (5,))}, x
 
 
+def of_pairs(name, dtype, first, second):
+    """The result is the first operand."""
+    x, y = (torch.full((3,), it, dtype=dtype) for it in (first, second))
+    return name, {"self": x, "other": y, "out": Out(dtype, (3,))}, x
+
+
+def wide_sum(name):
+    return of_pairs(name, torch.float64, 2, -torch.inf)
+
+
 def pooling():
     x, ones = torch.arange(4.0).view(1, 1, 2, 2), [1, 1]
     window = {"kernelSize": ones, "stride": ones, "padding": [0, 0], "dilation": ones}
@@ -69,6 +79,9 @@ def bool_product():
         ("910B3", rounding(torch.int8), "self is int8", "refuse uint8, int8, int16 in self."),
         ("910_9391", rounding(torch.int16), "self is int16", "910B, 910_93 refuse uint8"),
         ("910B3", bool_product(), "mat is bool", "910B, 910_93 refuse bool in mat."),
+        ("910B3", of_pairs("aclnnGcd", torch.int8, 4, 12), "self is int8", "refuses int8, int16."),
+        ("910B3", wide_sum("aclnnLogAddExp"), "out is float64", "910B refuses float64 in out."),
+        ("910B3", wide_sum("aclnnLogAddExp2"), "out is float64", "910B refuses float64 in out."),
         ("910A", pooling(), "does not have this operator", "910A refuses the whole operator."),
     ],
 )

@@ -34,6 +34,12 @@ static const struct refusal refusals[] = {
      "self"},
     {FAMILY(CHIP_910B) | FAMILY(CHIP_910_93), "aclnnAddmv", SET(BOOL),
      "op-plugin's test_addmv skips its bool factors for that reason, without naming a chip", "mat"},
+    {FAMILY(CHIP_910B), "aclnnGcd", SET(I8) | SET(I16),
+     "asnumpy's test_rational_low_precision_int_xfail records status 161002 for them"},
+    {FAMILY(CHIP_910B), "aclnnLogAddExp", SET(F64),
+     "asnumpy's source says so, and computes in float32 instead", "out"},
+    {FAMILY(CHIP_910B), "aclnnLogAddExp2", SET(F64),
+     "asnumpy's source says so, and computes in float32 instead", "out"},
 };
 
 const struct refusal *chip_refusal(size_t index)
