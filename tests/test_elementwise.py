@@ -50,9 +50,18 @@ def test_a_scalar_beside_halves_is_rounded_only_to_be_compared(library, half):
     assert equal.tolist() == [True, False, False] * 20
 
 
+def test_integers_divide_exactly_into_an_integer_output(library):
+    """As asnumpy's lcm asks."""
+    x, y = torch.tensor([3 * (2**60 + 1), 7, -7, 5]), torch.tensor([3, 2, 2, 0])
+    found = run(library, "aclnnDiv", self=x, other=y, out=Out(torch.int64, (4,)))["out"]
+    assert found.tolist() == [2**60 + 1, 3, -3, 0]
+
+
 def test_a_float_result_is_refused_for_an_integer_output(library):
     ints = torch.ones(3, dtype=torch.int32)
-    message = refusal(library, "aclnnDiv", self=ints, other=ints, out=Out(torch.int32, (3,)))
+    message = refusal(
+        library, "aclnnDiv", self=ints, other=ints.float(), out=Out(torch.int32, (3,))
+    )
     assert "out is int32, to which a result of float32 cannot be cast" in message
     message = refusal(library, "aclnnInplaceMuls", selfRef=ints, other=0.5)
     assert "selfRef is int32, to which a result of float32 cannot be cast" in message

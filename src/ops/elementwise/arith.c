@@ -55,6 +55,14 @@ void plan_add_relu(struct plan *p, const view *self, const view *other, const vi
     plan_map(p, MAP_ADD_RELU, out, VIEWS(self, other, alpha));
 }
 
+/* PyTorch has no integer result here, but chips do: asnumpy's lcm relies on it. */
+void plan_quotient(struct plan *p, const view *self, const view *other, const view *out)
+{
+    bool integral =
+        dtype_in(self->dtype, INTS) && dtype_in(other->dtype, INTS) && dtype_in(out->dtype, INTS);
+    plan_binary(p, integral ? MAP_DIV_TRUNC : MAP_DIV, self, other, out);
+}
+
 void plan_divide(struct plan *p, const view *self, const view *other, int mode, const view *out)
 {
     static const enum map_op by_mode[] = {MAP_DIV, MAP_DIV_TRUNC, MAP_DIV_FLOOR};
