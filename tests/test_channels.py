@@ -109,6 +109,19 @@ def test_softmax_over_millions(instances, shape):
     torch.testing.assert_close(out.double(), x.double().softmax(dim), rtol=4e-6, atol=0)
 
 
+@pytest.mark.parametrize("length", [30, 30000])
+@pytest.mark.parametrize("dim", [0, 1])
+def test_softmax_keeps_subnormal_results(each_isa, length, dim):
+    """As a chip does: asnumpy's tests expect them."""
+    x = torch.linspace(-110, -80, length).repeat(3, 1)
+    x[:, 0] = 0
+    x = x.movedim(1, dim).contiguous()
+    for library in each_isa:
+        found = run(library, "aclnnSoftmax", self=x, dim=dim, out=Out(x.dtype, x.shape))["out"]
+        expected = x.double().softmax(dim)
+        torch.testing.assert_close(found.double(), expected, rtol=1e-5, atol=0.6 * 2**-149)
+
+
 @pytest.mark.parametrize("dim", [0, 1])
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 def test_masked_logits_give_exactly_zero(each_isa, dtype, dim):

@@ -49,7 +49,7 @@ INLINE struct split_power split_logit(struct logit t)
 {
     if (REAL_IS_F64)
         return (struct split_power){vexp2(t.x * t.slope, false), vconst(0)};
-    return split_power(t.x, t.slope);
+    return split_power(t.x, t.slope, 0);
 }
 
 /* The odds against, 2^t, as power * numerator / denominator. */

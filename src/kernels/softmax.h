@@ -13,28 +13,38 @@ struct exponential {
     vreal mantissa, power;
 };
 
-/* For x <= 0 or NaN. In fp32, a result below 2^-126.5 is 0. */
-INLINE struct exponential exp_nonpositive(enum dtype dtype, vreal x)
+/* e^x · 2^lift, for x <= 0 or NaN. In fp32, a result below 2^-126.5 is 0. */
+INLINE struct exponential exp_nonpositive(enum dtype dtype, vreal x, int lift)
 {
     if (REAL_IS_F64)
-        return (struct exponential){vexp(x, false), vconst(1)};
-    struct split_power t = split_power(vmax(vconst(-88), x), vconst(M_LOG2E));
+        return (struct exponential){vexp(x, false), vconst(1 << lift)};
+    struct split_power t = split_power(vmax(vconst(-88 - lift * M_LN2), x), vconst(M_LOG2E), lift);
     return (struct exponential){exp2_fraction(dtype, t.fraction), t.power};
 }
 
-/* e^(x - maximum), for a result of that dtype. */
+/* Exponentials that are to be results are lifted by this power of 2 until they are normalised, so
+ * that a subnormal result is not lost. */
+enum { RESULT_LIFT = REAL_IS_F64 ? 0 : FLT_MANT_DIG };
+
+/* e^(x - maximum) · 2^lift, for a result of that dtype. */
+INLINE struct block lifted_exp_below(enum dtype dtype, struct block x, struct block maximum,
+                                     int lift)
+{
+    struct exponential a = exp_nonpositive(dtype, x.first - maximum.first, lift);
+    struct exponential b = exp_nonpositive(dtype, x.second - maximum.second, lift);
+    return (struct block){a.mantissa * a.power, b.mantissa * b.power};
+}
+
 INLINE struct block exp_below(enum dtype dtype, struct block x, struct block maximum)
 {
-    struct exponential a = exp_nonpositive(dtype, x.first - maximum.first);
-    struct exponential b = exp_nonpositive(dtype, x.second - maximum.second);
-    return (struct block){a.mantissa * a.power, b.mantissa * b.power};
+    return lifted_exp_below(dtype, x, maximum, 0);
 }
 
 INLINE struct block add_exp_below(enum dtype dtype, struct block sum, struct block x,
                                   struct block maximum)
 {
-    struct exponential a = exp_nonpositive(dtype, x.first - maximum.first);
-    struct exponential b = exp_nonpositive(dtype, x.second - maximum.second);
+    struct exponential a = exp_nonpositive(dtype, x.first - maximum.first, 0);
+    struct exponential b = exp_nonpositive(dtype, x.second - maximum.second, 0);
     return (struct block){vfma(a.mantissa, a.power, sum.first),
                           vfma(b.mantissa, b.power, sum.second)};
 }

@@ -185,11 +185,12 @@ INLINE struct facts measure_logits(struct block *x, int64_t channels, bool keep_
     for (int64_t c = 0; c < channels; c++)
         facts.maximum = raise_maximum(facts.maximum, x[c]);
     for (int64_t c = 0; c < channels; c++) {
-        struct block exponentials = exp_below(REAL_DTYPE, x[c], facts.maximum);
+        struct block exponentials = lifted_exp_below(REAL_DTYPE, x[c], facts.maximum, RESULT_LIFT);
         facts.sum = block_add(facts.sum, exponentials);
         if (keep_exponentials)
             x[c] = exponentials;
     }
+    facts.sum = block_mul(facts.sum, block_of((real)1 / (1 << RESULT_LIFT)));
     return facts;
 }
 
@@ -198,10 +199,14 @@ INLINE void normalise(const struct softmax_job *job, struct block *x, int64_t ch
                       struct facts facts)
 {
     if (job->op == CHANNELS_SOFTMAX) {
-        struct block scale = {1 / facts.sum.first, 1 / facts.sum.second};
+        vreal drop = vconst(1.0 / (1 << RESULT_LIFT));
+        struct block scale = {drop / facts.sum.first, drop / facts.sum.second};
         bool kept = job->phase == WHOLE;
-        for (int64_t c = 0; c < channels; c++)
-            x[c] = block_mul(kept ? x[c] : exp_below(REAL_DTYPE, x[c], facts.maximum), scale);
+        for (int64_t c = 0; c < channels; c++) {
+            if (!kept)
+                x[c] = lifted_exp_below(REAL_DTYPE, x[c], facts.maximum, RESULT_LIFT);
+            x[c] = block_mul(x[c], scale);
+        }
     } else {
         struct block logarithm = {vlog(facts.sum.first, false), vlog(facts.sum.second, false)};
         for (int64_t c = 0; c < channels; c++)

@@ -87,11 +87,11 @@ struct split_power {
     vreal power, fraction;
 };
 
-/* For t = a * b, which FMA need not round. A t that rounds to -127 gives the power 0, and 128 gives
- * infinity; nothing beyond them is allowed. For fp32 lanes. */
-INLINE struct split_power split_power(vreal a, vreal b)
+/* For t = a * b + lift, which FMA need not round. A t that rounds to -127 gives the power 0, and
+ * 128 gives infinity; nothing beyond them is allowed. For fp32 lanes. */
+INLINE struct split_power split_power(vreal a, vreal b, int lift)
 {
-    const vreal rounder = vconst(REAL_ROUNDER + EXPONENT_BIAS);
+    const vreal rounder = vconst(REAL_ROUNDER + EXPONENT_BIAS + lift);
     vreal rounded = vfma(a, b, rounder);
     return (struct split_power){(vreal)((vbits)rounded << MANTISSA_BITS),
                                 vfma(a, b, rounder - rounded)};

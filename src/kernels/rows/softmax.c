@@ -10,7 +10,7 @@
 #include "steps/softmax.h"
 
 enum { FOUND_MAXIMUM, FOUND_SUM };
-enum { KNOWN_MAXIMUM, KNOWN_NORMALIZER }; /* 1 / sum, or log(sum) */
+enum { KNOWN_MAXIMUM, KNOWN_NORMALIZER }; /* 1 / the lifted sum, or log(sum) */
 enum { KEPT_BLOCKS = ROWS_SEGMENT_BYTES / sizeof(struct block) };
 
 struct softmax_row {
@@ -125,7 +125,8 @@ INLINE void visit_keep(void *context, struct place at)
 {
     struct softmax_row *r = context;
     prefetch_at(r->x_ahead, at);
-    struct block exponentials = exp_below(at.dtype, load_logits(r, at), r->maximum);
+    struct block exponentials =
+        lifted_exp_below(at.dtype, load_logits(r, at), r->maximum, RESULT_LIFT);
     r->sum.ways[0].first += exponentials.first + exponentials.second;
     *r->kept++ = exponentials;
 }
@@ -170,7 +171,8 @@ static void finish_softmax(const struct rows_tile *tile)
 {
     for (int64_t row = 0; row < tile->rows; row++) {
         const double *found = tile->found[row].at;
-        tile->known[row] = (struct row_facts){{found[FOUND_MAXIMUM], 1 / found[FOUND_SUM]}};
+        double lifted_sum = found[FOUND_SUM] * (1 << RESULT_LIFT);
+        tile->known[row] = (struct row_facts){{found[FOUND_MAXIMUM], 1 / lifted_sum}};
     }
 }
 
@@ -186,7 +188,8 @@ static void finish_log_softmax(const struct rows_tile *tile)
 INLINE void visit_softmax(void *context, struct place at)
 {
     struct softmax_row *r = context;
-    struct block exponentials = exp_below(at.dtype, load_logits(r, at), r->maximum);
+    struct block exponentials =
+        lifted_exp_below(at.dtype, load_logits(r, at), r->maximum, RESULT_LIFT);
     store_result(r, at, block_mul(exponentials, r->normalizer));
 }
 
