@@ -65,8 +65,8 @@ INLINE void copy_line(char *to, const char *from, bool stream)
         vstore_or_stream(to + at, vload_bytes(from + at), stream);
 }
 
-/* Aligned lines, and one more at each ragged end. memcpy cannot be told when to stream. */
-INLINE void copy_long_rows(struct copy c, int64_t bytes, bool stream)
+/* Aligned lines, and one more at each ragged end. */
+static void copy_long_rows(struct copy c, int64_t bytes)
 {
     for (int64_t row = 0; row < c.rows; row++) {
         char *to = c.to + row * c.to_row;
@@ -75,21 +75,37 @@ INLINE void copy_long_rows(struct copy c, int64_t bytes, bool stream)
         if (at > 0)
             copy_line(to, from, false);
         for (; at + CACHE_LINE <= bytes; at += CACHE_LINE) {
-            if (!stream)
-                __builtin_prefetch(to + at + PREFETCH_BYTES, 1);
-            copy_line(to + at, from + at, stream);
+            __builtin_prefetch(to + at + PREFETCH_BYTES, 1);
+            copy_line(to + at, from + at, false);
         }
         if (at < bytes)
             copy_line(to + bytes - CACHE_LINE, from + bytes - CACHE_LINE, false);
     }
 }
 
+/* memcpy cannot be told when to stream. The ragged ends are exact, since a line that gets both
+ * kinds of store makes a round trip to memory in between. */
+static void stream_long_rows(struct copy c, int64_t bytes)
+{
+    for (int64_t row = 0; row < c.rows; row++) {
+        char *to = c.to + row * c.to_row;
+        const char *from = c.from + row * c.from_row;
+        int64_t at = (int64_t)(-(uintptr_t)to % CACHE_LINE);
+        if (at > 0)
+            memcpy(to, from, (size_t)at);
+        for (; at + CACHE_LINE <= bytes; at += CACHE_LINE)
+            copy_line(to + at, from + at, true);
+        if (at < bytes)
+            memcpy(to + at, from + at, (size_t)(bytes - at));
+    }
+}
+
 static void copy_rows(struct copy c, int64_t bytes, bool stream)
 {
     if (bytes > SHORT_ROW_BYTES && stream)
-        copy_long_rows(c, bytes, true);
+        stream_long_rows(c, bytes);
     else if (bytes > SHORT_ROW_BYTES)
-        copy_long_rows(c, bytes, false);
+        copy_long_rows(c, bytes);
     else if (bytes >= 32)
         copy_rows_by_two_moves(c, bytes, 32);
     else if (bytes >= 16)
