@@ -143,6 +143,18 @@ def test_every_half_compares_and_selects_as_its_value_does(each_isa, half):
             torch.testing.assert_close(found, expected, rtol=0, atol=0, equal_nan=True, msg=name)
 
 
+@pytest.mark.parametrize("columns", [17, 33, 100, 333])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float64, torch.int8])
+def test_dense_rows_that_are_not_whole_vectors(each_isa, columns, dtype):
+    g = Generator("ragged")
+    a = g.tensor((2, 201, columns), dtype)
+    others = [g.tensor(it, dtype) for it in ((columns,), (201, 1), (2, 1, columns))]
+    for library, b in itertools.product(each_isa, others):
+        for name, expected in ("aclnnMul", a * b), ("aclnnLtTensor", a < b):
+            found = run(library, name, self=a, other=b, out=Out(expected.dtype, a.shape))
+            assert not differs(found["out"], expected).any(), name
+
+
 # With its inputs, each output exceeds a last-level cache of 32 MiB, and so is streamed past it.
 @pytest.mark.parametrize(("shape", "offset"), [((3072, 3072), 0), ((3071, 3075), 3)])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])

@@ -62,6 +62,24 @@ static int64_t widest_element(const struct map_job *job)
     return widest;
 }
 
+/* For ragged rows that follow each other without a gap, and are too short for a second pass over
+ * their ends to be cheap. */
+static bool can_spill(const struct map_job *job, int64_t widest)
+{
+    const struct nest *nest = &job->nest;
+    int64_t columns = nest->shape[0];
+    if (!job->kernel || job->in_place || columns % job->block == 0 || columns < job->block ||
+        columns * widest > STAGED_BYTES)
+        return false;
+    for (int i = 0; i < nest->operands; i++) {
+        const int64_t *strides = nest->strides[i];
+        bool broadcast = i != OUT && (strides[0] == 0 || strides[1] == 0);
+        if (!broadcast && !(rows_are_usable(job, i) && strides[1] == columns * strides[0]))
+            return false;
+    }
+    return true;
+}
+
 static void shape_tiles(struct map_job *job, int64_t least_chunk)
 {
     struct nest *nest = &job->nest;
@@ -74,7 +92,8 @@ static void shape_tiles(struct map_job *job, int64_t least_chunk)
     int64_t elements = least_chunk;
     int64_t columns = elements;
     job->walks_down = false;
-    job->short_rows = nest->shape[0] < 2 * job->block && nest->shape[1] > 1;
+    job->spills = !transposed && nest->shape[1] > 1 && can_spill(job, widest);
+    job->short_rows = nest->shape[0] < 2 * job->block && nest->shape[1] > 1 && !job->spills;
     if (transposed) {
         elements = TILE_BYTES / widest;
         int64_t least = job->stream ? STREAMED_TRANSPOSED_COLUMNS : TRANSPOSED_COLUMNS;
@@ -143,7 +162,9 @@ static void share_tiles(struct map_job *job, const struct step *step)
 /* Cutting up a tiny step would take longer than computing it. */
 static void run_as_one_tile(struct map_job *job)
 {
-    job->short_rows = job->stream = false;
+    job->short_rows = job->spills = job->stream = false;
+    job->tile_rows = 1;
+    job->tile_columns = job->nest.shape[0];
     job->prefetch_bytes = 0;
     job->tiles = job->tiles_per_chunk = 1;
     map_run_chunk(job, 0);

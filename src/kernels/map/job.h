@@ -29,6 +29,7 @@ struct map_job {
     int64_t block; /* the elements that a kernel takes at a time */
     bool in_place;
     bool short_rows;
+    bool spills; /* a row's last block may run on into the next row, which then overwrites it */
     bool stream;
     int64_t prefetch_bytes;
     bool walks_down; /* so that a transposed input is read from memory in long runs */

@@ -2,7 +2,7 @@
  *
  * A kernel sees rows of dense elements of one dtype, in whole blocks. Strides, tails, conversions
  * and threads are the engine's business. A lane's result may not depend on its neighbours, since
- * the number of threads decides which those are. */
+ * the number of threads decides which those are. Rows may overlap, and are written in order. */
 #pragma once
 
 #include "kernels/vec.h"

@@ -15,6 +15,7 @@ struct stage {
 struct area {
     int64_t offsets[MAX_OPERANDS];
     int64_t rows, columns;
+    bool spills; /* each row's last block runs on into the next row */
 };
 
 static struct tile tile_of(const struct map_job *job, const struct area *area, int i)
@@ -61,7 +62,8 @@ static struct map_input input_by_rows(const struct map_job *job, struct stage *s
                                       const struct area *area, int i)
 {
     struct tile from = tile_of(job, area, i);
-    if (rows_are_usable(job, i))
+    bool needs_padding = area->spills && from.row_stride == 0;
+    if (rows_are_usable(job, i) && !needs_padding)
         return (struct map_input){from.data, from.row_stride, false};
     if (from.column_stride == 0)
         return stage_column(job, stage, i, &from, area->rows);
@@ -88,15 +90,15 @@ static struct map_input input_as_one_row(const struct map_job *job, struct stage
     return (struct map_input){.data = stage_input(job, stage, i, &from, area->rows, area->columns)};
 }
 
-/* Rows that are not whole blocks are laid end to end, and computed as one. */
+/* Rows that are not whole blocks, and do not spill, are laid end to end and computed as one. */
 static void compute_area(const struct map_job *job, struct stage *stage, const struct area *area)
 {
-    bool as_one_row = (area->columns & (job->block - 1)) != 0;
+    bool as_one_row = !area->spills && (area->columns & (job->block - 1)) != 0;
+    int64_t columns = as_one_row ? area->rows * area->columns : area->columns;
     struct map_rows rows = {
         .dtype = job->dtype,
         .rows = as_one_row ? 1 : area->rows,
-        .columns = as_one_row ? (area->rows * area->columns + job->block - 1) & -job->block
-                              : area->columns,
+        .columns = (columns + job->block - 1) & -job->block,
         .parameters = job->parameters,
         .prefetch_bytes = job->prefetch_bytes,
     };
@@ -114,7 +116,7 @@ static void compute_area(const struct map_job *job, struct stage *stage, const s
                : dense_tile(stage->buffers[OUT], job->operands[OUT].kernel_dtype, area->columns);
     rows.out = result.data;
     rows.out_row_stride = result.row_stride;
-    rows.stream = job->stream && direct && (uintptr_t)out.data % VBYTES == 0 &&
+    rows.stream = job->stream && direct && !area->spills && (uintptr_t)out.data % VBYTES == 0 &&
                   (rows.rows == 1 || out.row_stride % VBYTES == 0);
     job->kernel(&rows);
     if (!direct)
@@ -130,12 +132,28 @@ static void copy_area(const struct map_job *job, const struct area *area)
     move_tile(&to, &from, area->rows, area->columns, job->stream);
 }
 
+/* Returns the last row, which has no other to spill into. */
+static struct area spill_all_but_last_row(const struct map_job *job, struct stage *stage,
+                                          struct area area)
+{
+    struct area last = area;
+    area.rows--;
+    area.spills = true;
+    compute_area(job, stage, &area);
+    last.rows = 1;
+    for (int i = 0; i < job->nest.operands; i++)
+        last.offsets[i] += area.rows * job->nest.strides[i][1];
+    return last;
+}
+
 static void run_area(const struct map_job *job, struct stage *stage, struct area area)
 {
     if (!job->kernel) {
         copy_area(job, &area);
         return;
     }
+    if (job->spills && area.rows > 1)
+        area = spill_all_but_last_row(job, stage, area);
     int64_t columns = area.columns;
     int64_t tail = job->short_rows ? 0 : columns & (job->block - 1);
     area.columns -= tail;
@@ -151,23 +169,67 @@ static void run_area(const struct map_job *job, struct stage *stage, struct area
     compute_area(job, stage, &area);
 }
 
-static struct area area_of(const struct map_job *job, int64_t tile)
+/* ---- From tile to tile. Counting, since dividing would take as long as a small tile does. ---- */
+
+struct cursor {
+    int64_t position[MAX_RANK];  /* in tiles along the first two dimensions */
+    int64_t plane[MAX_OPERANDS]; /* the offsets along the others */
+};
+
+static int64_t tiles_along(const struct map_job *job, int dim)
+{
+    if (dim < 2)
+        return dim == 0 ? job->tiles_across : job->tiles_down;
+    return job->nest.shape[dim];
+}
+
+/* The dimension that changes that often: 0 for the most. */
+static int dimension_in_turn(const struct map_job *job, int turn)
+{
+    return turn < 2 && job->walks_down ? 1 - turn : turn;
+}
+
+static void move_cursor(const struct map_job *job, struct cursor *cursor, int dim, int64_t steps)
+{
+    cursor->position[dim] += steps;
+    for (int i = 0; dim >= 2 && i < job->nest.operands; i++)
+        cursor->plane[i] += steps * job->nest.strides[i][dim];
+}
+
+static struct cursor cursor_at(const struct map_job *job, int64_t tile)
+{
+    struct cursor cursor = {0};
+    for (int turn = 0; tile > 0; turn++) {
+        int dim = dimension_in_turn(job, turn);
+        move_cursor(job, &cursor, dim, tile % tiles_along(job, dim));
+        tile /= tiles_along(job, dim);
+    }
+    return cursor;
+}
+
+/* There must be a next tile. */
+static void advance(const struct map_job *job, struct cursor *cursor)
+{
+    for (int turn = 0;; turn++) {
+        int dim = dimension_in_turn(job, turn);
+        if (cursor->position[dim] + 1 < tiles_along(job, dim)) {
+            move_cursor(job, cursor, dim, 1);
+            return;
+        }
+        move_cursor(job, cursor, dim, -cursor->position[dim]);
+    }
+}
+
+static struct area area_at(const struct map_job *job, const struct cursor *cursor)
 {
     const struct nest *nest = &job->nest;
-    if (job->tiles == 1)
-        return (struct area){.rows = nest->shape[1], .columns = nest->shape[0]};
-
-    int64_t in_plane = tile % (job->tiles_across * job->tiles_down);
-    int64_t row = job->walks_down ? in_plane % job->tiles_down : in_plane / job->tiles_across;
-    int64_t column = job->walks_down ? in_plane / job->tiles_down : in_plane % job->tiles_across;
-    row *= job->tile_rows;
-    column *= job->tile_columns;
-
+    int64_t row = cursor->position[1] * job->tile_rows;
+    int64_t column = cursor->position[0] * job->tile_columns;
     struct area area = {.rows = min_i64(job->tile_rows, nest->shape[1] - row),
                         .columns = min_i64(job->tile_columns, nest->shape[0] - column)};
     for (int i = 0; i < nest->operands; i++)
-        area.offsets[i] = column * nest->strides[i][0] + row * nest->strides[i][1];
-    nest_offsets(nest, 2, tile / (job->tiles_across * job->tiles_down), area.offsets);
+        area.offsets[i] =
+            cursor->plane[i] + column * nest->strides[i][0] + row * nest->strides[i][1];
     return area;
 }
 
@@ -176,9 +238,13 @@ void map_run_chunk(void *context, int64_t chunk)
     const struct map_job *job = context;
     struct stage stage;
     memset(stage.held, 0, sizeof stage.held);
-    int64_t end = min_i64((chunk + 1) * job->tiles_per_chunk, job->tiles);
-    for (int64_t tile = chunk * job->tiles_per_chunk; tile < end; tile++)
-        run_area(job, &stage, area_of(job, tile));
+    int64_t first = chunk * job->tiles_per_chunk;
+    struct cursor cursor = cursor_at(job, first);
+    for (int64_t tile = first; tile < min_i64(first + job->tiles_per_chunk, job->tiles); tile++) {
+        if (tile > first)
+            advance(job, &cursor);
+        run_area(job, &stage, area_at(job, &cursor));
+    }
     if (job->stream)
         vstream_end();
 }
