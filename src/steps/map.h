@@ -16,7 +16,8 @@ enum map_flag {
     /* A single value or a parameter beside halves keeps fp32 precision. Otherwise it is rounded
      * to the half first, as PyTorch does where it is compared. */
     MAP_WIDE_SCALARS = 1 << 4,
-    MAP_COSTLY = 1 << 5, /* worth threads at a smaller size */
+    MAP_COSTLY = 1 << 5,         /* worth threads at a smaller size */
+    MAP_COMPLEX_RESULT = 1 << 6, /* of F32 or F64 inputs */
 };
 
 enum map_op {
@@ -42,5 +43,7 @@ static inline enum dtype map_result_dtype(enum map_op op, enum dtype dtype)
 {
     if (map_traits[op].flags & MAP_PREDICATE)
         return BOOL;
+    if (map_traits[op].flags & MAP_COMPLEX_RESULT)
+        return dtype == F64 ? C128 : C64;
     return map_traits[op].flags & MAP_REAL_RESULT ? dtype_real_part(dtype) : dtype;
 }

@@ -11,6 +11,7 @@ INLINE vreal mul_scaled(struct lanes x) { return x.a * x.b * x.p[0]; }
 INLINE vreal divide(struct lanes x) { return x.a / x.b; }
 INLINE vreal div_trunc(struct lanes x) { return vtrunc(x.a / x.b); }
 INLINE vreal addcmul(struct lanes x) { return vfma(x.p[0] * x.b, x.c, x.a); }
+INLINE vreal addcmul_scaled(struct lanes x) { return vfma(x.p[0] * x.b, x.c, x.p[1] * x.a); }
 INLINE vreal addcdiv(struct lanes x) { return x.a + x.p[0] * x.b / x.c; }
 INLINE vreal neg(struct lanes x) { return -x.a; }
 INLINE vreal magnitude(struct lanes x) { return vabs(x.a); }
@@ -126,6 +127,7 @@ static void fmod_rows(const struct map_rows *r) { map_floats(r, 2, truncated_rem
 static void remainder_rows(const struct map_rows *r) { map_floats(r, 2, floored_remainder); }
 static void lerp_rows(const struct map_rows *r) { map_floats(r, 3, lerp); }
 static void addcmul_rows(const struct map_rows *r) { map_floats(r, 3, addcmul); }
+static void addcmul_scaled_rows(const struct map_rows *r) { map_floats(r, 3, addcmul_scaled); }
 static void addcdiv_rows(const struct map_rows *r) { map_floats(r, 3, addcdiv); }
 static void neg_rows(const struct map_rows *r) { map_floats(r, 1, neg); }
 static void abs_rows(const struct map_rows *r) { map_floats(r, 1, magnitude); }
@@ -155,6 +157,35 @@ static void logical_and_rows(const struct map_rows *r) { test_floats(r, 2, logic
 static void logical_or_rows(const struct map_rows *r) { test_floats(r, 2, logical_or); }
 static void logical_xor_rows(const struct map_rows *r) { test_floats(r, 2, logical_xor); }
 
+/* The lanes of both vectors in turn, from `first` on. Compilers make shuffles of this. */
+INLINE vreal interleaved(vreal a, vreal b, int first)
+{
+    vreal result = {0};
+    UNROLL
+    for (int lane = 0; lane < REAL_LANES; lane++)
+        result[lane] = (lane % 2 == 0 ? a : b)[first + lane / 2];
+    return result;
+}
+
+static void complex_rows(const struct map_rows *rows)
+{
+    const struct map_rows r = *rows; /* a copy that no store can alias */
+    for (int64_t row = 0; row < r.rows; row++) {
+        for (int64_t column = 0; column < r.columns; column += REAL_LANES) {
+            vreal parts[2];
+            UNROLL
+            for (int i = 0; i < 2; i++) {
+                const char *from = r.in[i].data + row * r.in[i].row_stride;
+                parts[i] = r.in[i].single ? load_single(from)
+                                          : (vreal)vload_bytes((const real *)from + column);
+            }
+            struct block numbers = {interleaved(parts[0], parts[1], 0),
+                                    interleaved(parts[0], parts[1], REAL_LANES / 2)};
+            store_block(REAL_DTYPE, r.out + row * r.out_row_stride, 2 * column, numbers, r.stream);
+        }
+    }
+}
+
 map_table map_arith PER_LANE(map_arith) = {
     [MAP_ADD] = add_rows,
     [MAP_ADD_SCALED] = add_scaled_rows,
@@ -169,7 +200,9 @@ map_table map_arith PER_LANE(map_arith) = {
     [MAP_REMAINDER] = remainder_rows,
     [MAP_LERP] = lerp_rows,
     [MAP_ADDCMUL] = addcmul_rows,
+    [MAP_ADDCMUL_SCALED] = addcmul_scaled_rows,
     [MAP_ADDCDIV] = addcdiv_rows,
+    [MAP_COMPLEX] = complex_rows,
     [MAP_NEG] = neg_rows,
     [MAP_ABS] = abs_rows,
     [MAP_SIGN] = sign_rows,

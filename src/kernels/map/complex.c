@@ -127,7 +127,6 @@ INLINE vreal reciprocal(struct lanes x) { return quotient(repeated(1, 0), x.a); 
 INLINE vreal divide(struct lanes x) { return quotient(x.a, x.b); }
 INLINE vreal addcmul(struct lanes x) { return x.a + product(product(x.b, x.p[0]), x.c); }
 INLINE vreal addcdiv(struct lanes x) { return x.a + quotient(product(x.b, x.p[0]), x.c); }
-INLINE vreal join(struct lanes x) { return vselect(repeated(1, 0) != 0, x.a, real_parts(x.b)); }
 INLINE vreal neg(struct lanes x) { return -x.a; }
 INLINE vreal magnitude(struct lanes x) { return modulus(x.a); }
 INLINE vreal sign(struct lanes x)
@@ -186,7 +185,6 @@ static void div_rows(const struct map_rows *r) { map_numbers(r, 2, divide); }
 static void lerp_rows(const struct map_rows *r) { map_numbers(r, 3, lerp); }
 static void addcmul_rows(const struct map_rows *r) { map_numbers(r, 3, addcmul); }
 static void addcdiv_rows(const struct map_rows *r) { map_numbers(r, 3, addcdiv); }
-static void join_rows(const struct map_rows *r) { map_numbers(r, 2, join); }
 static void reciprocal_rows(const struct map_rows *r) { map_numbers(r, 1, reciprocal); }
 static void neg_rows(const struct map_rows *r) { map_numbers(r, 1, neg); }
 static void abs_rows(const struct map_rows *r) { loop(r, 1, GIVES_REAL, magnitude); }
@@ -211,7 +209,6 @@ map_table map_complex PER_LANE(map_complex) = {
     [MAP_LERP] = lerp_rows,
     [MAP_ADDCMUL] = addcmul_rows,
     [MAP_ADDCDIV] = addcdiv_rows,
-    [MAP_COMPLEX] = join_rows,
     [MAP_RECIPROCAL] = reciprocal_rows,
     [MAP_NEG] = neg_rows,
     [MAP_ABS] = abs_rows,

@@ -87,7 +87,7 @@ void plan_complex(struct plan *p, const view *real, const view *imag, const view
         plan_copy(p, plan_complex_part(p, out, 0), real);
         plan_copy(p, plan_complex_part(p, out, 1), imag);
     } else {
-        plan_map_step(p, MAP_COMPLEX, out->dtype, out, VIEWS(real, imag));
+        plan_map_step(p, MAP_COMPLEX, real->dtype, out, VIEWS(real, imag));
     }
 }
 

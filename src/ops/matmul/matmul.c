@@ -132,15 +132,17 @@ void plan_addr(struct plan *p, const view *self, const view *vec1, const view *v
                        beta};
     if (!expect_product_shape(p, out, m.a, m.b) || !expect_terms(p, &m))
         return;
-    /* Maps are faster, but two of them would round a half twice. */
+    /* Maps are faster than a product of depth 1. */
     bool scales = !scalar_equals(beta, 1);
-    if (out->dtype == BOOL || scalar_equals(beta, 0) || (scales && dtype_in(out->dtype, HALVES))) {
+    if (out->dtype == BOOL || scalar_equals(beta, 0)) {
         plan_gemm(p, &m);
-        return;
+    } else if (scales && dtype_in(out->dtype, ALL_FLOATS)) {
+        plan_map_step(p, MAP_ADDCMUL_SCALED, out->dtype, out, VIEWS(self, m.a, m.b, alpha, beta));
+    } else {
+        if (scales)
+            plan_map_step(p, MAP_MUL, out->dtype, out, VIEWS(self, beta));
+        plan_map_step(p, MAP_ADDCMUL, out->dtype, out, VIEWS(scales ? out : self, m.a, m.b, alpha));
     }
-    if (scales)
-        plan_map_step(p, MAP_MUL, out->dtype, out, VIEWS(self, beta));
-    plan_map_step(p, MAP_ADDCMUL, out->dtype, out, VIEWS(scales ? out : self, m.a, m.b, alpha));
 }
 
 void plan_trans_matmul_weight(struct plan *p, const view *weight)
