@@ -95,9 +95,14 @@ INLINE vreal softplus_backward(struct lanes x)
 
 INLINE vreal log_sigmoid(struct lanes x) { return -log1p_exp(-x.a, x.half); }
 
+INLINE struct logit negated_logit(vreal x)
+{
+    return (struct logit){saturated(x, -88, 88.7), vconst(M_LOG2E)};
+}
+
 INLINE vreal log_sigmoid_backward(struct lanes x)
 {
-    return times_sigmoid(x.a, plain_logit(-x.b), x.half);
+    return times_sigmoid(x.a, negated_logit(x.b), x.half);
 }
 
 /* With e = e^x and n = e (e + 2), tanh(log(1 + e)) is n / (n + 2). From here on, that is 1. */
@@ -146,17 +151,17 @@ INLINE vreal elu_backward_from_result(struct lanes x)
 static void sigmoid_rows(const struct map_rows *r) { map_approximation(r, sigmoid); }
 static void sigmoid_backward_rows(const struct map_rows *r) { map_floats(r, 2, sigmoid_backward); }
 static void tanh_backward_rows(const struct map_rows *r) { map_floats(r, 2, tanh_backward); }
-static void glu_rows(const struct map_rows *r) { map_floats(r, 2, glu); }
+static void glu_rows(const struct map_rows *r) { map_gated(r, 2, plain_logit, glu); }
 static void glu_backward_rows(const struct map_rows *r) { map_floats(r, 3, glu_backward); }
-static void silu_rows(const struct map_rows *r) { map_self_gated(r, plain_logit, silu); }
+static void silu_rows(const struct map_rows *r) { map_gated(r, 1, plain_logit, silu); }
 static void gelu_tanh_rows(const struct map_rows *r)
 {
-    map_self_gated(r, gelu_tanh_logit, gelu_tanh);
+    map_gated(r, 1, gelu_tanh_logit, gelu_tanh);
 }
-static void gelu_erf_rows(const struct map_rows *r) { map_self_gated(r, normal_logit, gelu_erf); }
+static void gelu_erf_rows(const struct map_rows *r) { map_gated(r, 1, normal_logit, gelu_erf); }
 static void fast_gelu_rows(const struct map_rows *r)
 {
-    map_self_gated(r, fast_gelu_logit, fast_gelu);
+    map_gated(r, 1, fast_gelu_logit, fast_gelu);
 }
 static void silu_backward_rows(const struct map_rows *r) { map_floats(r, 2, silu_backward); }
 static void gelu_tanh_backward_rows(const struct map_rows *r)
@@ -195,7 +200,7 @@ static void softplus_backward_rows(const struct map_rows *r)
 static void log_sigmoid_rows(const struct map_rows *r) { map_approximation(r, log_sigmoid); }
 static void log_sigmoid_backward_rows(const struct map_rows *r)
 {
-    map_floats(r, 2, log_sigmoid_backward);
+    map_gated(r, 2, negated_logit, log_sigmoid_backward);
 }
 static void mish_rows(const struct map_rows *r) { map_approximation(r, mish); }
 static void mish_backward_rows(const struct map_rows *r) { map_floats(r, 2, mish_backward); }

@@ -1,4 +1,4 @@
-/* The loop of x * sigmoid(logit(x)). One such chain of operations is longer than a core can look
+/* The loop of a * sigmoid(logit(b)). One such chain of operations is longer than a core can look
  * ahead, so each turn starts the next block before it finishes its own. */
 #pragma once
 
@@ -16,45 +16,63 @@ INLINE struct started_block start_block(struct block x, logit_function *logit)
     return (struct started_block){split_logit(logit(x.first)), split_logit(logit(x.second))};
 }
 
-INLINE void finish_block(enum dtype dtype, char *out, const char *in, int64_t column,
-                         struct started_block started, bool stream)
+/* One row of results, of their factors, and of the gates that the sigmoids are taken of. */
+struct gated_row {
+    char *out;
+    const char *factors, *gates;
+    bool is_self_gated; /* a constant */
+    bool stream;
+};
+
+INLINE void finish_block(enum dtype dtype, struct gated_row r, int64_t column,
+                         struct started_block started)
 {
     bool half = dtype_in(dtype, HALVES);
-    struct block x = load_block(dtype, in, column);
+    struct block x = load_block(dtype, r.factors, column);
     struct block result = {times_split_sigmoid(x.first, started.first, half),
                            times_split_sigmoid(x.second, started.second, half)};
-    store_inexact(dtype, out, column, BLOCK_LANES, result, stream);
+    if (r.is_self_gated)
+        store_inexact(dtype, r.out, column, BLOCK_LANES, result, r.stream);
+    else
+        store_block(dtype, r.out, column, result, r.stream);
 }
 
-INLINE void self_gated_row(enum dtype dtype, char *out, const char *in, int64_t columns,
-                           logit_function *logit, bool stream)
+INLINE void gate_row(enum dtype dtype, struct gated_row r, int64_t columns, logit_function *logit)
 {
     const int64_t step = MAP_BLOCK_VECTORS * REAL_LANES;
-    struct started_block current = start_block(load_block(dtype, in, 0), logit);
+    struct started_block current = start_block(load_block(dtype, r.gates, 0), logit);
     for (int64_t column = 0; column < columns - step; column += step) {
-        __builtin_prefetch(in + column * dtype_size(dtype) + 2 * PREFETCH_BYTES);
-        struct started_block next = start_block(load_block(dtype, in, column + step), logit);
-        finish_block(dtype, out, in, column, current, stream);
+        __builtin_prefetch(r.gates + column * dtype_size(dtype) + 2 * PREFETCH_BYTES);
+        if (!r.is_self_gated)
+            __builtin_prefetch(r.factors + column * dtype_size(dtype) + 2 * PREFETCH_BYTES);
+        if (!r.is_self_gated && !r.stream)
+            __builtin_prefetch(r.out + column * dtype_size(dtype) + PREFETCH_BYTES, 1);
+        struct started_block next = start_block(load_block(dtype, r.gates, column + step), logit);
+        finish_block(dtype, r, column, current);
         current = next;
     }
-    finish_block(dtype, out, in, columns - step, current, stream);
+    finish_block(dtype, r, columns - step, current);
 }
 
-/* `op` is the same function in one piece, for the cases that are not worth this loop. */
-INLINE void map_self_gated(const struct map_rows *r, logit_function *logit, float_op *op)
+/* The first input holds the factors, and the last one the gates. `op` is the same function in one
+ * piece, for the cases that are not worth this loop. */
+INLINE void map_gated(const struct map_rows *r, int inputs, logit_function *logit, float_op *op)
 {
-    if (REAL_IS_F64 || r->in[0].single) {
-        map_approximation(r, op);
+    const struct map_input *factors = &r->in[0];
+    const struct map_input *gates = &r->in[inputs - 1];
+    if (REAL_IS_F64 || factors->single || gates->single) {
+        float_loop(r, inputs, inputs == 1 ? RESULT_APPROXIMATION : RESULT_VALUE, op);
         return;
     }
     for (int64_t row = 0; row < r->rows; row++) {
-        char *out = r->out + row * r->out_row_stride;
-        const char *in = r->in[0].data + row * r->in[0].row_stride;
+        struct gated_row it = {r->out + row * r->out_row_stride,
+                               factors->data + row * factors->row_stride,
+                               gates->data + row * gates->row_stride, inputs == 1, r->stream};
         if (r->dtype == F32)
-            self_gated_row(F32, out, in, r->columns, logit, r->stream);
+            gate_row(F32, it, r->columns, logit);
         else if (r->dtype == F16)
-            self_gated_row(F16, out, in, r->columns, logit, r->stream);
+            gate_row(F16, it, r->columns, logit);
         else
-            self_gated_row(BF16, out, in, r->columns, logit, r->stream);
+            gate_row(BF16, it, r->columns, logit);
     }
 }
