@@ -5,7 +5,8 @@ from tests.harness.samples import FULL
 
 SORTABLE = REALS + WIDE_UNSIGNED
 BAD_DIM = Refusal("dim is 2", {"dim": 2})
-# Each way of sorting: by rank in one or several groups, by radix, and by all threads.
+# Each way of sorting: short rows side by side, by rank in one or several groups, by radix,
+# , and by all threads.
 SLICES = (
     ((3, 5), 1),
     ((), 0),
@@ -13,6 +14,8 @@ SLICES = (
     ((4, 0, 3), 1),
     ((2, 1, 3, 2, 1, 2, 3, 2), 2),
     ((67, 3), 0),
+    ((37, 2), 1),
+    ((300, 16), 1),
     ((9, 27), -1),
     ((5, 128), 1),
     ((3, 300, 7), 1),

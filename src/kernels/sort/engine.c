@@ -182,25 +182,35 @@ static void write_results(const void *context, int64_t range, int64_t begin, int
     }
 }
 
+static struct keys keys_of_row(const struct job *job, int64_t index)
+{
+    enum dtype dtype = job->bound->step->in[0]->dtype;
+    const char *data = job->bound->in[0] + index * job->length * dtype_size(dtype);
+    return (struct keys){dtype, data, 1, job->attributes->descending};
+}
+
+/* From the words of that row, in order. */
+static struct results results_of_row(const struct job *job, int64_t index, const word *words)
+{
+    char *const *outs = job->bound->out;
+    struct keys keys = keys_of_row(job, index);
+    struct results results = {words + job->attributes->first, keys.data, dtype_size(keys.dtype)};
+    if (outs[0])
+        results.values = outs[0] + index * job->kept * results.size;
+    if (outs[1])
+        results.positions = (int64_t *)outs[1] + index * job->kept;
+    return results;
+}
+
 static void sort_row(const struct job *job, int64_t index, struct word_list list)
 {
-    const struct bound_step *bound = job->bound;
-    enum dtype dtype = bound->step->in[0]->dtype;
-    int64_t size = dtype_size(dtype);
-    struct row row = {
-        .keys = {dtype, bound->in[0] + index * job->length * size, 1, job->attributes->descending},
-        .length = job->length,
-        .list = list};
+    struct row row = {.keys = keys_of_row(job, index), .length = job->length, .list = list};
     if (job->selects)
         select_first(&row, job->attributes->first + job->kept);
     else
         sort_beginning(&row, job->length);
 
-    struct results results = {row.list.words + job->attributes->first, row.keys.data, size};
-    if (bound->out[0])
-        results.values = bound->out[0] + index * job->kept * size;
-    if (bound->out[1])
-        results.positions = (int64_t *)bound->out[1] + index * job->kept;
+    struct results results = results_of_row(job, index, row.list.words);
     row.list.count = job->kept;
     for_ranges(&row.list, write_results, &results);
 }
@@ -214,6 +224,22 @@ static void sort_chunk(void *context, int64_t chunk)
     int64_t end = min_i64((chunk + 1) * job->rows_per_chunk, job->rows);
     for (int64_t index = chunk * job->rows_per_chunk; index < end; index++)
         sort_row(job, index, (struct word_list){space, space + room});
+}
+
+static void sort_short_rows(void *context, int64_t chunk)
+{
+    const struct job *job = context;
+    int64_t end = min_i64((chunk + 1) * job->rows_per_chunk, job->rows);
+    for (int64_t first = chunk * job->rows_per_chunk; first < end; first += BAND_ROWS) {
+        word orders[BAND_ROWS][LONGEST_IN_BAND];
+        int rows = (int)min_i64(BAND_ROWS, end - first);
+        struct keys keys = keys_of_row(job, first);
+        sort_band(orders, &keys, rows, (int)job->length);
+        for (int row = 0; row < rows; row++) {
+            struct results results = results_of_row(job, first + row, orders[row]);
+            write_results(&results, 0, 0, job->kept);
+        }
+    }
 }
 
 static struct word_list shared_list(const struct bound_step *bound, int64_t length)
@@ -240,7 +266,9 @@ static void sort_rows(const struct bound_step *bound)
         return;
     }
     job.rows_per_chunk = ceil_div(CHUNK_ELEMENTS, job.length);
-    parallel_for(ceil_div(job.rows, job.rows_per_chunk), sort_chunk, &job);
+    bool in_bands = job.length <= LONGEST_IN_BAND && job.rows >= BAND_ROWS;
+    parallel_for(ceil_div(job.rows, job.rows_per_chunk), in_bands ? sort_short_rows : sort_chunk,
+                 &job);
 }
 
 /* By each column in turn, from the last. */

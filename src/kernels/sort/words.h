@@ -40,6 +40,11 @@ struct word_list {
 /* Stably, by the keys that the words have. */
 void sort_words(struct word_list *list) PER_ISA(sort_words);
 
+/* Sorts a few short rows that follow each other. The words that result have only positions. */
+enum { BAND_ROWS = 16, LONGEST_IN_BAND = 16 };
+void sort_band(word orders[BAND_ROWS][LONGEST_IN_BAND], const struct keys *keys, int rows,
+               int length) PER_ISA(sort_band);
+
 /* Calls a function for consecutive ranges that cover a list, on all threads if it is shared. */
 typedef void range_function(const void *context, int64_t range, int64_t begin, int64_t end);
 void for_ranges(const struct word_list *list, range_function *function, const void *context)
