@@ -77,6 +77,8 @@ INLINE struct value join(enum scan_op op, enum dtype dtype, struct value a, stru
 
 /* ---- The loops ---- */
 
+enum { SHORT_ROW = 20 };
+
 /* Scans fours apart from the carry, which then waits for one operation in place of four. Four
  * floats cannot overflow a double, so regrouping them is harmless. Returns how far it came. */
 INLINE int64_t scan_floats_by_fours(enum scan_op op, char *out, const char *in, int64_t count,
@@ -142,6 +144,37 @@ INLINE void scan_along(enum scan_op op, enum dtype dtype, struct scan_tile t, bo
     }
 }
 
+/* With the length a constant, a row needs no loop. */
+INLINE void scan_short_rows(enum scan_op op, enum dtype dtype, struct scan_tile t, int length)
+{
+    for (int64_t row = 0; row < t.rows; row++) {
+        struct value carry = load_carry(op, dtype, t.carries, row);
+        UNROLL
+        for (int i = 0; i < length; i++) {
+            carry =
+                join(op, dtype, carry, load_element(dtype, t.in.data + row * t.in.stride, i, 0));
+            store_element(dtype, t.out.data + row * t.out.stride, i, carry);
+        }
+        store_carry(op, dtype, t.carries, row, carry);
+    }
+}
+
+/* Takes up to three columns of every row at a time. */
+INLINE void scan_short_along(enum scan_op op, enum dtype dtype, struct scan_tile t)
+{
+    for (int64_t left = t.columns, taken; left > 0; left -= taken) {
+        taken = min_i64(left, 3);
+        if (taken == 3)
+            scan_short_rows(op, dtype, t, 3);
+        else if (taken == 2)
+            scan_short_rows(op, dtype, t, 2);
+        else
+            scan_short_rows(op, dtype, t, 1);
+        t.in.data += taken * dtype_size(dtype);
+        t.out.data += taken * dtype_size(dtype);
+    }
+}
+
 INLINE void scan_across(enum scan_op op, enum dtype dtype, struct scan_tile t, bool stores)
 {
     for (int64_t row = 0; row < t.rows; row++) {
@@ -164,9 +197,12 @@ INLINE void scan_across(enum scan_op op, enum dtype dtype, struct scan_tile t, b
 
 INLINE void scan(enum scan_op op, enum dtype dtype, const struct scan_tile *t)
 {
-    if (t->along && t->out.data && dtype == F32 && !is_extreme(op) && t->columns >= 8)
+    bool stores_along = t->along && t->out.data;
+    if (stores_along && !is_extreme(op) && dtype != C128 && t->columns < SHORT_ROW)
+        scan_short_along(op, dtype, *t);
+    else if (stores_along && !is_extreme(op) && dtype == F32)
         scan_along(op, dtype, *t, true, true);
-    else if (t->along && t->out.data)
+    else if (stores_along)
         scan_along(op, dtype, *t, true, false);
     else if (t->along)
         scan_along(op, dtype, *t, false, false);
