@@ -1,4 +1,5 @@
-/* The resample engine's steps. All operands are dense, and inputs are F32 or F64. */
+/* The resample engine's steps. All operands are dense. Inputs are F32 or F64, unless a step says
+ * otherwise. */
 #pragma once
 
 #include <math.h>
@@ -8,11 +9,16 @@
 enum resample_op {
     /* Along dimension 1 of three. out[0] has any standard dtype; out[1] is room for the table. */
     RESAMPLE_AXIS,
+    /* Along the middle three dimensions of five, of any one dtype. The attributes are an axis for
+     * each, and out[1] is room for an int64 for each of their results. */
+    RESAMPLE_NEAREST,
     /* in[0] is [N, C, ...], in[1] the grid [N, ..., axes], and in[2] a gradient of the result. */
     RESAMPLE_GRID,
     RESAMPLE_GRID_INPUT_GRADIENT,
     RESAMPLE_GRID_GRADIENT,
 };
+
+enum { MAX_RESAMPLED_AXES = 3 };
 
 enum filter {
     FILTER_LINEAR,
@@ -31,6 +37,13 @@ struct resample_axis {
     int64_t sources, results;
     double scale; /* sources for each result */
 };
+
+/* For the two plainest filters, PyTorch ignores the scale if the size stays. */
+static inline bool resample_changes_nothing(const struct resample_axis *axis)
+{
+    return axis->sources == axis->results &&
+           (axis->scale == 1 || axis->filter == FILTER_NEAREST || axis->filter == FILTER_LINEAR);
+}
 
 /* The elements that one sum takes, and where its weights begin. */
 struct window {

@@ -1,212 +1,193 @@
 /* Lanes: f32 f64 */
 /* Sampling at the points of a grid. The corners of a run of points are found once, and then serve
  * every channel. */
-#include "kernels/real.h"
-#include "kernels/resample/kernels.h"
+#include "kernels/block.h"
+#include "kernels/resample/corners.h"
 #include "runtime/pool.h"
 
 engine_function resample_grid PER_LANE(resample_grid);
 
-enum { MAX_AXES = 3, MAX_TAPS = 4, MAX_CORNERS = 16, RUN = 256 };
-/* The input's gradient is summed in the points' order, so threads can share only its channels. */
+enum { CHUNK_POINTS = 4 * RUN };
+/* The input's gradient is summed in a fixed order of points, so threads share only its channels. */
 enum { GRADIENT_CHANNELS = 16 };
 
+/* Some planes of one image, at a run of its points. */
+struct part {
+    int64_t first_plane, end_plane; /* counted through all images */
+    int64_t first_point, points;
+    int64_t first_coordinate; /* in the grid */
+};
+
+struct grid_job;
+typedef void part_function(const struct grid_job *job, const struct corners *c, struct part part);
+
 struct grid_job {
-    struct grid_attributes how;
+    struct sampling sampling;
+    part_function *function;
     const real *input, *grid, *gradient;
     real *out;
-    int axes;
-    int64_t sizes[MAX_AXES]; /* the innermost first, as the grid has its coordinates */
-    int64_t channels, pixels, points, runs;
+    int64_t channels, pixels, points;
 };
 
-/* ---- One axis ---- */
-
-/* A position in pixels, and its derivative by the grid's coordinate. */
-struct position {
-    real at, slope;
-};
-
-INLINE struct position padded(const struct grid_attributes *how, struct position x, int64_t size)
+/* The lanes past `count` are zero. */
+INLINE vreal load_lanes(const real *from, int64_t count)
 {
-    if (how->padding == PADDING_ZEROS)
-        return x;
-    real last = (real)(size - 1);
-    real low = how->align_corners ? 0 : (real)-0.5;
-    real span = last - 2 * low;
-    if (how->padding == PADDING_REFLECTION && span > 0 && (x.at < low || x.at > low + span)) {
-        real phase = (real)fmod(fabs((double)(x.at - low)), 2 * (double)span);
-        bool returns = phase >= span;
-        x = (struct position){low + (returns ? 2 * span - phase : phase),
-                              returns != (x.at < low) ? -x.slope : x.slope};
+    if (count >= REAL_LANES)
+        return (vreal)vload_bytes(from);
+    return (vreal)vload_part((const char *)from, (int)count * (int)sizeof *from);
+}
+
+INLINE void store_lanes(real *to, vreal value, int64_t count)
+{
+    if (count >= REAL_LANES)
+        vstore_bytes(to, (vi8)value);
+    else
+        copy_few_bytes((char *)to, (const char *)&value, (int)count * (int)sizeof *to);
+}
+
+INLINE vreal load_corner(const real *plane, const struct corner *corner)
+{
+    vreal values = {0};
+    UNROLL
+    for (int lane = 0; lane < REAL_LANES; lane++)
+        values[lane] = plane[corner->pixels[lane]];
+    return only_where(corner->counts, values);
+}
+
+/* Two corners that lie side by side take half the loads. For fp32 lanes. */
+INLINE struct block load_pair_of_corners(const real *plane, const struct corner *corners)
+{
+    vf64 pairs[2] = {0};
+    UNROLL
+    for (int lane = 0; lane < REAL_LANES; lane++) {
+        double both;
+        memcpy(&both, plane + corners->pixels[lane], sizeof both);
+        pairs[lane / (VL / 2)][lane % (VL / 2)] = both;
     }
-    if (x.at > 0 && x.at < last)
-        return x;
-    return (struct position){x.at > 0 ? last : 0, 0};
+    struct block values = unzip_block((struct block){(vreal)pairs[0], (vreal)pairs[1]});
+    return (struct block){only_where(corners[0].counts, values.first),
+                          only_where(corners[1].counts, values.second)};
 }
 
-struct taps {
-    int count;
-    int64_t index[MAX_TAPS];
-    real weight[MAX_TAPS], slope[MAX_TAPS];
-};
+/* ---- One part ---- */
 
-/* A tap outside the image is left out, and not given a weight of 0, which could make a NaN. */
-INLINE void add_tap(struct taps *taps, real at, int64_t size, real weight, real slope)
+INLINE vreal sample_vector(const real *plane, const struct corner *corners, int count,
+                           bool in_pairs)
 {
-    if (!(at >= 0 && at < (real)size))
-        return;
-    taps->index[taps->count] = min_i64((int64_t)at, size - 1);
-    taps->weight[taps->count] = weight;
-    taps->slope[taps->count++] = slope;
-}
-
-INLINE struct position position_of(const struct grid_attributes *how, real coordinate, int64_t size)
-{
-    real shifted = isnan(coordinate) ? 0 : coordinate + 1;
-    real half = (real)(size - how->align_corners) / 2;
-    return (struct position){shifted * half - (how->align_corners ? 0 : (real)0.5), half};
-}
-
-static void find_taps(struct taps *taps, const struct grid_attributes *how, struct position x,
-                      int64_t size)
-{
-    if (how->filter != FILTER_CUBIC)
-        x = padded(how, x, size);
-    real below = (real)floor((double)x.at);
-
-    taps->count = 0;
-    if (how->filter == FILTER_NEAREST) {
-        add_tap(taps, (real)rint((double)x.at), size, 1, 0);
-    } else if (how->filter == FILTER_LINEAR) {
-        add_tap(taps, below, size, 1 - (x.at - below), -x.slope);
-        add_tap(taps, below + 1, size, x.at - below, x.slope);
+    vreal sum = {0};
+    if (in_pairs && !REAL_IS_F64) {
+        for (int i = 0; i < count; i += 2) {
+            struct block values = load_pair_of_corners(plane, &corners[i]);
+            sum = vfma(values.first, corners[i].weight, sum);
+            sum = vfma(values.second, corners[i + 1].weight, sum);
+        }
     } else {
-        for (int tap = -1; tap <= 2; tap++) {
-            double distance = fabs((double)(x.at - below) - tap);
-            real at = padded(how, (struct position){below + (real)tap}, size).at;
-            add_tap(taps, at, size, (real)cubic_weight(distance, SHARP_CUBIC),
-                    (real)cubic_slope(distance, SHARP_CUBIC) * (tap > 0 ? -x.slope : x.slope));
+        for (int i = 0; i < count; i++)
+            sum = vfma(load_corner(plane, &corners[i]), corners[i].weight, sum);
+    }
+    return sum;
+}
+
+static void sample(const struct grid_job *job, const struct corners *c, struct part part)
+{
+    const int count = c->count;
+    for (int64_t plane = part.first_plane; plane < part.end_plane; plane++) {
+        const real *from = job->input + plane * job->pixels;
+        real *to = job->out + plane * job->points + part.first_point;
+        for (int64_t v = 0; v * REAL_LANES < part.points; v++) {
+            vreal sum = sample_vector(from, &c->items[v * count], count, c->in_pairs[v]);
+            store_lanes(to + v * REAL_LANES, sum, part.points - v * REAL_LANES);
         }
     }
 }
 
-/* ---- A run of points ---- */
-
-struct corners {
-    int64_t points;
-    int ends[RUN]; /* of each point's corners */
-    int64_t pixel[RUN * MAX_CORNERS];
-    real weight[RUN * MAX_CORNERS];
-    real slopes[RUN * MAX_CORNERS][MAX_AXES];
-};
-
-INLINE int add_corners(struct corners *c, int n, const struct grid_job *job, const struct taps *x,
-                       const struct taps *y, const struct taps *z, bool with_slopes)
+static void spread(const struct grid_job *job, const struct corners *c, struct part part)
 {
-    for (int k = 0; k < z->count; k++) {
-        UNROLL
-        for (int j = 0; j < y->count; j++) {
-            UNROLL
-            for (int i = 0; i < x->count; i++, n++) {
-                c->pixel[n] =
-                    (z->index[k] * job->sizes[1] + y->index[j]) * job->sizes[0] + x->index[i];
-                c->weight[n] = z->weight[k] * y->weight[j] * x->weight[i];
-                if (!with_slopes)
-                    continue;
-                c->slopes[n][0] = z->weight[k] * y->weight[j] * x->slope[i];
-                c->slopes[n][1] = z->weight[k] * y->slope[j] * x->weight[i];
-                c->slopes[n][2] = z->slope[k] * y->weight[j] * x->weight[i];
+    for (int64_t plane = part.first_plane; plane < part.end_plane; plane++) {
+        const real *from = job->gradient + plane * job->points + part.first_point;
+        real *to = job->out + plane * job->pixels;
+        const struct corner *corner = c->items;
+        for (int64_t point = 0; point < part.points; point += REAL_LANES) {
+            vreal gradient = load_lanes(from + point, part.points - point);
+            for (const struct corner *end = corner + c->count; corner < end; corner++) {
+                vreal shares = only_where(corner->counts, corner->weight * gradient);
+                UNROLL
+                for (int lane = 0; lane < REAL_LANES; lane++)
+                    to[corner->pixels[lane]] += shares[lane];
             }
         }
     }
-    return n;
 }
 
-static const struct taps flat = {.count = 1, .weight = {1}};
-
-static int add_any_corners(struct corners *c, int n, const struct grid_job *job, const real *point)
+/* For each corner, the sum over the planes of its value times the gradient. The corners' sums
+ * cancel later, so they are doubles. */
+static void sum_products(double products[][REAL_LANES], const struct grid_job *job,
+                         const struct corner *corners, int count, struct part part)
 {
-    struct taps taps[MAX_AXES];
-    for (int axis = 0; axis < job->axes; axis++)
-        find_taps(&taps[axis], &job->how, position_of(&job->how, point[axis], job->sizes[axis]),
-                  job->sizes[axis]);
-    return add_corners(c, n, job, &taps[0], &taps[1], job->axes == MAX_AXES ? &taps[2] : &flat,
-                       true);
-}
-
-INLINE bool is_inner(struct position x, int64_t size)
-{
-    return x.at > 0 && x.at < (real)(size - 1);
-}
-
-INLINE struct taps inner_linear_taps(struct position x)
-{
-    int64_t below = (int64_t)x.at;
-    real part = x.at - (real)below;
-    return (struct taps){2, {below, below + 1}, {1 - part, part}, {-x.slope, x.slope}};
-}
-
-INLINE const struct corners *find_corners(const struct grid_job *shared, int64_t image, int64_t run,
-                                          bool with_slopes)
-{
-    const struct grid_job job = *shared; /* a copy that no store can alias */
-    struct corners *c = chunk_scratch();
-    const real *grid = job.grid + (image * job.points + run * RUN) * job.axes;
-    bool bilinear = job.how.filter == FILTER_LINEAR && job.axes == 2;
-    int64_t points = c->points = min_i64(RUN, job.points - run * RUN);
-    for (int point = 0, n = 0; point < points; point++, grid += job.axes) {
-        struct position x = position_of(&job.how, grid[0], job.sizes[0]);
-        struct position y = position_of(&job.how, grid[1], job.sizes[1]);
-        if (bilinear && is_inner(x, job.sizes[0]) && is_inner(y, job.sizes[1])) {
-            struct taps across = inner_linear_taps(x);
-            struct taps down = inner_linear_taps(y);
-            n = add_corners(c, n, &job, &across, &down, &flat, with_slopes);
-        } else {
-            n = add_any_corners(c, n, shared, grid);
+    memset(products, 0, (size_t)count * sizeof products[0]);
+    for (int64_t plane = part.first_plane; plane < part.end_plane; plane++) {
+        vreal gradient =
+            load_lanes(job->gradient + plane * job->points + part.first_point, part.points);
+        for (int i = 0; i < count; i++) {
+            real values[REAL_LANES];
+            real factors[REAL_LANES];
+            vstore_bytes(values, (vi8)load_corner(job->input + plane * job->pixels, &corners[i]));
+            vstore_bytes(factors, (vi8)only_where(corners[i].counts, gradient));
+            for (int lane = 0; lane < REAL_LANES; lane++)
+                products[i][lane] += (double)values[lane] * factors[lane];
         }
-        c->ends[point] = n;
-    }
-    return c;
-}
-
-/* Several channels at once share the reading of the corners. */
-INLINE void sample_planes(const struct grid_job *job, const struct corners *c, int64_t plane,
-                          int64_t run, int planes)
-{
-    const real *from = job->input + plane * job->pixels;
-    real *to = job->out + plane * job->points + run * RUN;
-    for (int64_t point = 0, n = 0; point < c->points; point++) {
-        real sums[4] = {0};
-        for (; n < c->ends[point]; n++) {
-            UNROLL
-            for (int i = 0; i < planes; i++)
-                sums[i] += c->weight[n] * from[i * job->pixels + c->pixel[n]];
-        }
-        UNROLL
-        for (int i = 0; i < planes; i++)
-            to[i * job->points + point] = sums[i];
     }
 }
 
-static void sample(void *context, int64_t chunk)
+static void differentiate(const struct grid_job *job, const struct corners *c, struct part part)
+{
+    const int axes = job->sampling.axes;
+    real *to = job->out + part.first_coordinate;
+    for (int n = 0; part.points > 0; n += c->count) {
+        double products[MAX_CORNERS][REAL_LANES];
+        sum_products(products, job, &c->items[n], c->count, part);
+        for (int axis = 0; axis < axes; axis++) {
+            double sums[REAL_LANES] = {0};
+            for (int i = 0; i < c->count; i++)
+                for (int lane = 0; lane < REAL_LANES; lane++)
+                    sums[lane] += products[i][lane] * c->slopes[n + i][axis][lane];
+            for (int lane = 0; lane < min_i64(REAL_LANES, part.points); lane++)
+                to[lane * axes + axis] = (real)sums[lane];
+        }
+        to += REAL_LANES * axes;
+        part.first_point += REAL_LANES;
+        part.points -= REAL_LANES;
+    }
+}
+
+/* ---- Sharing the work ---- */
+
+/* For a part of any number of points. */
+static void in_runs(const struct grid_job *job, int64_t image, struct part part)
+{
+    struct corners *corners = chunk_scratch();
+    for (int64_t end = part.first_point + part.points; part.first_point < end;
+         part.first_point += RUN) {
+        part.points = min_i64(RUN, end - part.first_point);
+        part.first_coordinate = (image * job->points + part.first_point) * job->sampling.axes;
+        find_corners(corners, &job->sampling, job->grid + part.first_coordinate, part.points,
+                     job->function == differentiate);
+        job->function(job, corners, part);
+    }
+}
+
+static void run_some_points(void *context, int64_t chunk)
 {
     const struct grid_job *job = context;
-    int64_t image = chunk / job->runs;
-    int64_t run = chunk % job->runs;
-    const struct corners *c = find_corners(job, image, run, false);
-    int64_t channel = 0;
-    for (; channel + 4 <= job->channels; channel += 4)
-        sample_planes(job, c, image * job->channels + channel, run, 4);
-    if (channel + 3 == job->channels) {
-        sample_planes(job, c, image * job->channels + channel, run, 3);
-        return;
-    }
-    for (; channel < job->channels; channel++)
-        sample_planes(job, c, image * job->channels + channel, run, 1);
+    int64_t chunks = ceil_div(job->points, CHUNK_POINTS);
+    int64_t image = chunk / chunks;
+    int64_t first = chunk % chunks * CHUNK_POINTS;
+    in_runs(job, image,
+            (struct part){image * job->channels, (image + 1) * job->channels, first,
+                          min_i64(CHUNK_POINTS, job->points - first)});
 }
 
-static void spread_gradient(void *context, int64_t chunk)
+static void spread_some_channels(void *context, int64_t chunk)
 {
     const struct grid_job *job = context;
     int64_t groups = ceil_div(job->channels, GRADIENT_CHANNELS);
@@ -215,63 +196,34 @@ static void spread_gradient(void *context, int64_t chunk)
     int64_t first = image * job->channels + channel;
     int64_t planes = min_i64(GRADIENT_CHANNELS, job->channels - channel);
     memset(job->out + first * job->pixels, 0, (size_t)(planes * job->pixels) * sizeof(real));
-    for (int64_t run = 0; run < job->runs; run++) {
-        const struct corners *c = find_corners(job, image, run, false);
-        for (int64_t plane = first; plane < first + planes; plane++) {
-            const real *from = job->gradient + plane * job->points + run * RUN;
-            real *to = job->out + plane * job->pixels;
-            for (int64_t point = 0, n = 0; point < c->points; point++)
-                for (real gradient = from[point]; n < c->ends[point]; n++)
-                    to[c->pixel[n]] += c->weight[n] * gradient;
-        }
-    }
-}
-
-static void differentiate_grid(void *context, int64_t chunk)
-{
-    const struct grid_job *job = context;
-    int64_t image = chunk / job->runs;
-    int64_t run = chunk % job->runs;
-    const struct corners *c = find_corners(job, image, run, true);
-    const real *input = job->input + image * job->channels * job->pixels;
-    const real *gradient = job->gradient + image * job->channels * job->points + run * RUN;
-    real *to = job->out + (image * job->points + run * RUN) * job->axes;
-    for (int64_t point = 0, n = 0; point < c->points; point++) {
-        double sums[MAX_AXES] = {0};
-        for (; n < c->ends[point]; n++) {
-            double product = 0;
-            for (int64_t i = 0; job->how.filter != FILTER_NEAREST && i < job->channels; i++)
-                product += (double)gradient[i * job->points + point] *
-                           input[i * job->pixels + c->pixel[n]];
-            for (int axis = 0; axis < MAX_AXES; axis++)
-                sums[axis] += product * c->slopes[n][axis];
-        }
-        for (int axis = 0; axis < job->axes; axis++)
-            *to++ = (real)sums[axis];
-    }
+    in_runs(job, image, (struct part){first, first + planes, 0, job->points});
 }
 
 void resample_grid(const struct bound_step *bound)
 {
     const struct step *step = bound->step;
     const view *input = step->in[0];
-    struct grid_job job = {.how = *(const struct grid_attributes *)step->attributes,
+    int axes = input->rank - 2;
+    struct grid_job job = {.sampling = {*(const struct grid_attributes *)step->attributes, axes},
+                           .function = step->op == RESAMPLE_GRID ? sample : differentiate,
                            .input = (const real *)bound->in[0],
                            .grid = (const real *)bound->in[1],
                            .gradient = (const real *)bound->in[2],
                            .out = (real *)bound->out[0],
-                           .axes = input->rank - 2,
-                           .channels = input->shape[1]};
-    for (int axis = 0; axis < job.axes; axis++)
-        job.sizes[axis] = input->shape[input->rank - 1 - axis];
-    job.pixels = shape_count(job.sizes, job.axes);
-    job.points = shape_count(step->in[1]->shape + 1, job.axes);
-    job.runs = ceil_div(job.points, RUN);
+                           .channels = input->shape[1],
+                           .pixels = shape_count(input->shape + 2, axes),
+                           .points = shape_count(step->in[1]->shape + 1, axes)};
+    for (int axis = 0; axis < axes; axis++)
+        job.sampling.sizes[axis] = input->shape[input->rank - 1 - axis];
 
     int64_t images = input->shape[0];
-    if (step->op == RESAMPLE_GRID_INPUT_GRADIENT)
-        parallel_for(images * ceil_div(job.channels, GRADIENT_CHANNELS), spread_gradient, &job);
-    else
-        parallel_for(images * job.runs, step->op == RESAMPLE_GRID ? sample : differentiate_grid,
+    if (step->op == RESAMPLE_GRID_INPUT_GRADIENT) {
+        job.function = spread;
+        parallel_for(images * ceil_div(job.channels, GRADIENT_CHANNELS), spread_some_channels,
                      &job);
+    } else if (job.function == differentiate && job.sampling.how.filter == FILTER_NEAREST) {
+        memset(job.out, 0, (size_t)view_count(step->out[0]) * sizeof(real));
+    } else {
+        parallel_for(images * ceil_div(job.points, CHUNK_POINTS), run_some_points, &job);
+    }
 }

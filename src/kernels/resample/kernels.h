@@ -5,15 +5,10 @@
 #include "kernels/vec.h"
 #include "steps/resample.h"
 
-/* Keys' cubic convolution kernel with parameter a, at a distance below 2; and its slope. */
+/* Keys' cubic convolution kernel with parameter a, at a distance below 2. */
 static inline double cubic_weight(double x, double a)
 {
     return x <= 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : (((x - 5) * x + 8) * x - 4) * a;
-}
-
-static inline double cubic_slope(double x, double a)
-{
-    return x <= 1 ? (3 * (a + 2) * x - 2 * (a + 3)) * x : ((3 * x - 10) * x + 8) * a;
 }
 
 #define SHARP_CUBIC (-0.75)
@@ -22,6 +17,10 @@ static inline double cubic_slope(double x, double a)
 void fill_windows(const struct resample_axis *axis, struct window *windows, void *weights,
                   enum dtype dtype) PER_ISA(fill_windows);
 
+/* For the two nearest filters. */
+int64_t nearest_source(const struct resample_axis *axis, int64_t result) PER_ISA(nearest_source);
+
+engine_function resample_nearest PER_ISA(resample_nearest);
 engine_function resample_axis_f32 PER_ISA(resample_axis_f32);
 engine_function resample_axis_f64 PER_ISA(resample_axis_f64);
 engine_function resample_grid_f32 PER_ISA(resample_grid_f32);

@@ -13,6 +13,13 @@ static int64_t source_near(const struct resample_axis *axis, double position)
     return (int64_t)fmin(fmax(floor(position), 0), (double)(axis->sources - 1));
 }
 
+int64_t nearest_source(const struct resample_axis *axis, int64_t result)
+{
+    /* In fp32, as in PyTorch, since its rounding decides which source is taken. */
+    float at = (float)result + (axis->filter == FILTER_NEAREST ? 0 : 0.5F);
+    return source_near(axis, at * (float)axis->scale);
+}
+
 static double antialiased_weight(const struct resample_axis *axis, double centre, int64_t source)
 {
     double distance = fabs((double)source - centre) / fmax(axis->scale, 1);
@@ -28,9 +35,7 @@ static struct placement place(const struct resample_axis *axis, int64_t result)
     switch (axis->filter) {
     case FILTER_NEAREST:
     case FILTER_NEAREST_EXACT: {
-        /* In fp32, as in PyTorch, since its rounding decides which source is taken. */
-        float at = (float)result + (axis->filter == FILTER_NEAREST ? 0 : 0.5F);
-        int64_t source = source_near(axis, at * (float)axis->scale);
+        int64_t source = nearest_source(axis, result);
         return (struct placement){source, source};
     }
     case FILTER_LINEAR:

@@ -1,4 +1,4 @@
-/* Interpolation is separable, so each axis is a step of its own. */
+/* Interpolation is separable, so each axis is a step of its own, unless elements only move. */
 #include "ops/resize/upsample.h"
 
 static bool is_nearest(enum filter filter)
@@ -14,13 +14,6 @@ static struct resample_axis axis_of(const struct upsampling *how, int index, int
     if (how->align_corners)
         scale = results > 1 ? (double)(sources - 1) / (double)(results - 1) : 0;
     return (struct resample_axis){how->filter, how->align_corners, false, sources, results, scale};
-}
-
-/* For the two plainest filters, PyTorch ignores the scale if the size stays. */
-static bool changes_nothing(const struct resample_axis *axis)
-{
-    return axis->sources == axis->results &&
-           (axis->scale == 1 || axis->filter == FILTER_NEAREST || axis->filter == FILTER_LINEAR);
 }
 
 static const view *plan_around(struct plan *p, const view *dense, int dim)
@@ -49,8 +42,8 @@ static void plan_axes(struct plan *p, const struct upsampling *how, bool backwar
 {
     /* The innermost axis is the slowest, so it gets its turn while the tensor is small. */
     bool grows = view_count(to) > view_count(from);
-    struct resample_axis axes[3];
-    int dims[3];
+    struct resample_axis axes[MAX_RESAMPLED_AXES];
+    int dims[MAX_RESAMPLED_AXES];
     int count = 0;
     for (int i = 0; i < how->axes; i++) {
         int index = grows ? how->axes - 1 - i : i;
@@ -58,7 +51,7 @@ static void plan_axes(struct plan *p, const struct upsampling *how, bool backwar
         axes[count] = backward ? axis_of(how, index, to->shape[dim], from->shape[dim])
                                : axis_of(how, index, from->shape[dim], to->shape[dim]);
         axes[count].transposed = backward;
-        count += !changes_nothing(&axes[count]);
+        count += !resample_changes_nothing(&axes[count]);
     }
 
     enum dtype dtype = lane_dtype(from);
@@ -73,24 +66,40 @@ static void plan_axes(struct plan *p, const struct upsampling *how, bool backwar
     plan_copy(p, to, current);
 }
 
-/* Enlarging by powers of two only repeats each element, which is a broadcast. */
-static bool plan_repetition(struct plan *p, const struct upsampling *how, const view *out,
-                            const view *self)
+/* As five dimensions: those before the axes, three axes, and those after them. */
+static const view *plan_around_axes(struct plan *p, const view *dense, int first, int axes)
 {
-    int64_t split[MAX_RANK] = {out->shape[0], out->shape[1]};
-    const view *spread = self;
-    for (int i = 0; i < how->axes; i++) {
-        struct resample_axis axis = axis_of(how, i, self->shape[2 + i], out->shape[2 + i]);
-        int64_t factor = axis.results / axis.sources;
-        if (factor * axis.sources != axis.results || (factor & (factor - 1)) != 0 ||
-            axis.scale * (double)factor != 1)
-            return false;
-        split[2 + 2 * i] = axis.sources;
-        split[3 + 2 * i] = factor;
-        spread = plan_unsqueeze(p, spread, 3 + 2 * i);
+    int end = first + axes;
+    int64_t shape[] = {shape_count(dense->shape, first), 1, 1, 1,
+                       shape_count(dense->shape + end, dense->rank - end)};
+    for (int i = 0; i < axes; i++)
+        shape[MAX_RESAMPLED_AXES - i] = dense->shape[end - 1 - i];
+    return plan_try_reshape(p, dense, shape, COUNT_OF(shape));
+}
+
+/* The views are as for plan_axes. */
+static void plan_nearest(struct plan *p, const struct upsampling *how, int first, const view *to,
+                         const view *from)
+{
+    struct resample_axis axes[MAX_RESAMPLED_AXES];
+    int64_t results = 0;
+    for (int i = 0; i < MAX_RESAMPLED_AXES; i++) {
+        int index = i - (MAX_RESAMPLED_AXES - how->axes);
+        axes[i] = (struct resample_axis){how->filter, .sources = 1, .results = 1};
+        if (index >= 0)
+            axes[i] = axis_of(how, index, from->shape[first + index], to->shape[first + index]);
+        results += axes[i].results;
     }
-    plan_copy(p, plan_try_reshape(p, out, split, spread->rank), spread);
-    return true;
+    const view *source = plan_dense(p, from);
+    const view *result = plan_dense_for(p, to);
+    const view *table = plan_temp(p, I64, &results, 1);
+    if (!plan_ok(p))
+        return;
+    struct step step = {ENGINE_RESAMPLE, RESAMPLE_NEAREST,
+                        .out = {plan_around_axes(p, result, first, how->axes), table},
+                        .in = {plan_around_axes(p, source, first, how->axes)}, .attributes = axes};
+    plan_step(p, &step, sizeof axes);
+    plan_copy(p, to, result);
 }
 
 static void plan_resampling(struct plan *p, const struct upsampling *how, bool backward,
@@ -98,14 +107,17 @@ static void plan_resampling(struct plan *p, const struct upsampling *how, bool b
 {
     if (!plan_ok(p) || view_count(to) == 0)
         return;
-    if (is_nearest(how->filter) && !backward && plan_repetition(p, how, to, from))
-        return;
-    int last = to->rank - 1;
-    const view *channels_last = plan_move_dim(p, to, 1, last);
-    if (view_is_dense(channels_last) && !view_is_dense(to))
-        plan_axes(p, how, backward, 1, channels_last, plan_move_dim(p, from, 1, last));
+    int first = 2;
+    const view *channels_last = plan_move_dim(p, to, 1, to->rank - 1);
+    if (view_is_dense(channels_last) && !view_is_dense(to)) {
+        first = 1;
+        from = plan_move_dim(p, from, 1, to->rank - 1);
+        to = channels_last;
+    }
+    if (is_nearest(how->filter) && !backward)
+        plan_nearest(p, how, first, to, from);
     else
-        plan_axes(p, how, backward, 2, to, from);
+        plan_axes(p, how, backward, first, to, from);
 }
 
 /* Of the tensors before and after a forward interpolation. */
