@@ -6,8 +6,8 @@
 
 engine_function distances PER_LANE(distances);
 
-enum { ROWS = 4 };
-/* Coordinates whose terms are summed apart, which keeps rounding errors small. */
+enum { ROWS = 4, GRADIENT_BLOCKS = 2 };
+/* Terms that are summed apart, which keeps rounding errors small. */
 enum { RUN = 64 };
 
 enum norm { NORM_COUNT, NORM_SUM, NORM_EUCLIDEAN, NORM_MAX, NORM_POWER };
@@ -109,41 +109,80 @@ static void measure_group(void *context, int64_t chunk)
     }
 }
 
-/* Of a distance that is not 0, by one coordinate's gap. */
-static double slope_of(const struct distance_job *job, real gap, real distance)
+/* ---- The gradient ---- */
+
+/* Of a distance that is not 0, by the coordinates' gaps. The Euclidean one is still to be divided
+ * by the distance. */
+INLINE vreal slopes_of(enum norm norm, double order, vreal gap, real distance)
 {
-    double sign = (gap > 0) - (gap < 0);
-    switch (job->norm) {
-    case NORM_COUNT: return 0;
+    vreal sign = (vreal)((vmask)vcopysign(vconst(1), gap) & (vabs(gap) > 0));
+    switch (norm) {
+    case NORM_COUNT: return vconst(0);
     case NORM_SUM: return sign;
-    case NORM_MAX: return fabs((double)gap) == distance ? sign : 0;
-    default: return gap == 0 ? 0 : sign * pow(fabs((double)gap) / distance, job->order - 1);
+    case NORM_EUCLIDEAN: return gap;
+    case NORM_MAX: return (vreal)((vmask)sign & (vabs(gap) == distance));
+    default:
+        for (int lane = 0; lane < REAL_LANES; lane++)
+            if (gap[lane] != 0)
+                sign[lane] *= (real)pow(fabs((double)gap[lane]) / distance, order - 1);
+        return sign;
     }
+}
+
+/* Some blocks of one point's coordinates from `first` on, each of `count`. */
+INLINE void differentiate_blocks(enum norm norm, const struct distance_job *job, int64_t point,
+                                 int64_t first, int blocks, int count)
+{
+    const struct bound_step *bound = job->bound;
+    const real *measured = (const real *)bound->in[2] + point * job->others;
+    const real *gradient = (const real *)bound->in[3] + point * job->others;
+    int64_t own = point * job->coordinates + first;
+    int64_t other = point / job->points * job->others * job->coordinates + first;
+    struct block x[GRADIENT_BLOCKS];
+    struct block totals[GRADIENT_BLOCKS] = {0};
+    UNROLL
+    for (int i = 0; i < blocks; i++)
+        x[i] = load_some(REAL_DTYPE, bound->in[0], own + i * BLOCK_LANES, count);
+
+    for (int64_t j = 0; j < job->others;) {
+        struct block runs[GRADIENT_BLOCKS] = {0};
+        for (int64_t end = min_i64(j + RUN, job->others); j < end; j++, other += job->coordinates) {
+            if (measured[j] == 0)
+                continue;
+            real factor = norm == NORM_EUCLIDEAN ? gradient[j] / measured[j] : gradient[j];
+            UNROLL
+            for (int i = 0; i < blocks; i++) {
+                struct block y =
+                    load_some(REAL_DTYPE, bound->in[1], other + i * BLOCK_LANES, count);
+                struct block gap = block_sub(x[i], y);
+                struct block slopes = {slopes_of(norm, job->order, gap.first, measured[j]),
+                                       slopes_of(norm, job->order, gap.second, measured[j])};
+                runs[i] = block_fma(slopes, block_of(factor), runs[i]);
+            }
+        }
+        UNROLL
+        for (int i = 0; i < blocks; i++)
+            totals[i] = block_add(totals[i], runs[i]);
+    }
+    UNROLL
+    for (int i = 0; i < blocks; i++)
+        store_some(REAL_DTYPE, bound->out[0], own + i * BLOCK_LANES, count, totals[i], false);
 }
 
 static void differentiate_point(void *context, int64_t point)
 {
     const struct distance_job *job = context;
-    const struct bound_step *bound = job->bound;
-    const real *measured = (const real *)bound->in[2] + point * job->others;
-    const real *gradient = (const real *)bound->in[3] + point * job->others;
-    for (int64_t first = 0; first < job->coordinates; first += RUN) {
-        int64_t count = min_i64(RUN, job->coordinates - first);
-        const real *x = (const real *)bound->in[0] + point * job->coordinates + first;
-        double sums[RUN] = {0};
-        for (int64_t j = 0; j < job->others; j++) {
-            const real *y = (const real *)bound->in[1] + first +
-                            (point / job->points * job->others + j) * job->coordinates;
-            if (measured[j] == 0)
-                continue;
-            real share = gradient[j] / measured[j];
-            for (int64_t c = 0; job->norm == NORM_EUCLIDEAN && c < count; c++)
-                sums[c] += share * (x[c] - y[c]);
-            for (int64_t c = 0; job->norm != NORM_EUCLIDEAN && c < count; c++)
-                sums[c] += gradient[j] * slope_of(job, x[c] - y[c], measured[j]);
-        }
-        for (int64_t c = 0; c < count; c++)
-            ((real *)bound->out[0])[point * job->coordinates + first + c] = (real)sums[c];
+    for (int64_t first = 0; first < job->coordinates;) {
+        int64_t left = job->coordinates - first;
+        bool whole = left >= GRADIENT_BLOCKS * BLOCK_LANES &&
+                     (job->norm == NORM_EUCLIDEAN || job->norm == NORM_SUM);
+        if (whole && job->norm == NORM_EUCLIDEAN)
+            differentiate_blocks(NORM_EUCLIDEAN, job, point, first, GRADIENT_BLOCKS, BLOCK_LANES);
+        else if (whole)
+            differentiate_blocks(NORM_SUM, job, point, first, GRADIENT_BLOCKS, BLOCK_LANES);
+        else
+            differentiate_blocks(job->norm, job, point, first, 1, (int)min_i64(left, BLOCK_LANES));
+        first += (whole ? GRADIENT_BLOCKS : 1) * BLOCK_LANES;
     }
 }
 
