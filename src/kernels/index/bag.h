@@ -25,13 +25,15 @@ INLINE bool is_in_bag(const struct bag *bag, int64_t row)
     return (uint64_t)row < (uint64_t)bag->table_rows && row != bag->skipped_row;
 }
 
-/* Fetches some bytes of the row that is a number of entries further on. */
+/* Fetches some bytes of the row that is a number of entries further on, wherever that may be. */
 INLINE void prefetch_bag_row(const struct bag *bag, int64_t i, int64_t offset, int64_t bytes)
 {
-    enum { ENTRIES_AHEAD = 12 };
-    int64_t row = i + ENTRIES_AHEAD < bag->readable ? bag->rows[i + ENTRIES_AHEAD] : -1;
-    for (int64_t at = 0; is_in_bag(bag, row) && at < bytes; at += CACHE_LINE)
-        __builtin_prefetch(bag->table + row * bag->row_bytes + offset + at);
+    enum { ENTRIES_AHEAD = 16 };
+    int64_t row = bag->rows[min_i64(i + ENTRIES_AHEAD, bag->readable - 1)];
+    uintptr_t address = (uintptr_t)bag->table + (uintptr_t)(row * bag->row_bytes + offset);
+#pragma GCC unroll 4
+    for (int64_t at = 0; at < bytes; at += CACHE_LINE)
+        __builtin_prefetch((const void *)(address + (uintptr_t)at));
 }
 
 void fold_bag_f32(const struct bag *bag) PER_ISA(fold_bag_f32);

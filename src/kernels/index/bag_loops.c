@@ -23,6 +23,7 @@ INLINE real load_real(enum dtype dtype, const char *base, int64_t index)
 INLINE void sum_strip(enum dtype dtype, const struct bag *bag, int64_t column, int blocks,
                       int count)
 {
+    const char *strip = bag->table + column * dtype_size(dtype);
     struct block sums[STRIP_BLOCKS];
     UNROLL
     for (int j = 0; j < blocks; j++)
@@ -33,12 +34,11 @@ INLINE void sum_strip(enum dtype dtype, const struct bag *bag, int64_t column, i
         int64_t name = bag->rows[i];
         if (!is_in_bag(bag, name))
             continue;
-        const char *row = bag->table + name * bag->row_bytes;
+        const char *row = strip + name * bag->row_bytes;
         struct block weight = block_of(bag->weights ? load_real(dtype, bag->weights, i) : 1);
         UNROLL
         for (int j = 0; j < blocks; j++)
-            sums[j] =
-                block_fma(load_some(dtype, row, column + j * BLOCK_LANES, count), weight, sums[j]);
+            sums[j] = block_fma(load_some(dtype, row, j * BLOCK_LANES, count), weight, sums[j]);
     }
     UNROLL
     for (int j = 0; j < blocks; j++) {
