@@ -51,6 +51,15 @@ def glance(side: Side) -> float:
     return best
 
 
+def wake_pytorch() -> None:
+    """A thread that wakes may share a core with its waker for a while, which makes every parallel
+    call take a time slice. A glance could end before that does."""
+    shared_among_threads = torch.zeros(1 << 17)
+    for _ in range(20):
+        if time_python(shared_among_threads.neg_, 8) < GLANCE_SECONDS / 4:
+            return
+
+
 class Bench:
     def __init__(self, threads: int, rounds: int) -> None:
         self.threads, self.rounds = threads, rounds
@@ -87,6 +96,7 @@ class Bench:
             if quickly:
                 time.sleep(REST_SECONDS)
                 ours = glance(call.time)
+                wake_pytorch()
                 theirs = glance(functools.partial(time_python, work.theirs))
                 if theirs / ours >= CLEAR_MARGIN * row.target:
                     return Result(ours, theirs, theirs / ours, limit=None)

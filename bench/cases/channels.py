@@ -120,3 +120,14 @@ for suffix, layout in ("", nchw), ("_nhwc", nhwc):
     benchmark(f"batch_norm_inference{suffix}", shapes=BOTH)(batch_norm(layout, False))
     benchmark(f"batch_norm_backward{suffix}", shapes=BOTH)(batch_norm_backward(layout))
     benchmark(f"group_norm_backward{suffix}", shapes=BOTH)(group_norm_backward(layout))
+
+
+@benchmark("batch_norm statistics", shapes=(SMALL, ODD), dtypes=(torch.float32,))
+def statistics(shape: Shape, dtype: torch.dtype) -> Work:
+    """Of a synchronised batch norm."""
+    x = nchw(shape, dtype)
+    mean, invstd = vectors(2, x.shape[1])
+    arguments = {"input": x, "eps": 1e-5, "meanOut": mean, "invstdOut": invstd}
+    return Work(
+        "aclnnBatchNormStats", arguments, lambda: torch.batch_norm_update_stats(x, None, None, 0)
+    )

@@ -185,3 +185,12 @@ def nonzero(shape: Shape, dtype: torch.dtype) -> Work:
     x = random(shape, dtype)
     out = x.nonzero().contiguous()
     return Work("aclnnNonzero", {"self": x, "out": out}, lambda: torch.nonzero(x, out=out))
+
+
+@benchmark("one_hot", shapes=[(2048, 100)], dtypes=[torch.int64])
+def one_hot(shape: Shape, dtype: torch.dtype) -> Work:
+    x, classes = torch.randint(shape[1], shape[:1]), shape[1]
+    values = {"onValue": torch.ones(1, dtype=dtype), "offValue": torch.zeros(1, dtype=dtype)}
+    arguments = {"self": x, "numClasses": classes, **values, "axis": -1}
+    arguments["out"] = functional.one_hot(x, classes)
+    return Work("aclnnOneHot", arguments, lambda: functional.one_hot(x, classes))

@@ -15,6 +15,16 @@ def distances(order: float) -> None:
         arguments = {"x1": x, "x2": y, "p": order, "computeMode": 0, "out": out}
         return Work("aclnnCdist", arguments, lambda: torch.cdist(x, y, order))
 
+    @benchmark(f"cdist backward of order {order}", shapes=((512, 64),), dtypes=FP32)
+    def backward(shape: Shape, dtype: torch.dtype) -> Work:
+        x, y, gradient = random(shape, dtype), random(shape, dtype), random(shape[:1] * 2, dtype)
+        found = torch.cdist(x, y, order)
+        return Work(
+            "aclnnCdistBackward",
+            {"grad": gradient, "x1": x, "x2": y, "cdist": found, "p": order, "out": x},
+            lambda: torch.ops.aten._cdist_backward(gradient, x, y, order, found),
+        )
+
 
 distances(1)
 distances(2)
@@ -27,7 +37,7 @@ def cross(shape: Shape, dtype: torch.dtype) -> Work:
     return Work("aclnnLinalgCross", arguments, lambda: torch.linalg.cross(x, y, out=out))
 
 
-@benchmark("solve_triangular", shapes=((32, 64, 64),), dtypes=FP32)
+@benchmark("solve_triangular", shapes=((32, 64, 64), (1, 512, 512)), dtypes=FP32)
 def solve_triangular(shape: Shape, dtype: torch.dtype) -> Work:
     a, b, x = (
         random(shape, dtype) + 30 * torch.eye(shape[-1]),

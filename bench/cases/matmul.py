@@ -134,3 +134,12 @@ def addr(shape: Shape, dtype: torch.dtype) -> Work:
     out = torch.empty_like(c)
     arguments = {"self": c, "vec1": a, "vec2": b, "beta": 0.5, "alpha": 2, "out": out}
     return Work("aclnnAddr", arguments, lambda: torch.addr(c, a, b, beta=0.5, alpha=2, out=out))
+
+
+@benchmark("einsum", shapes=((4, 128, 8, 64),), dtypes=F32)
+def einsum(shape: Shape, dtype: torch.dtype) -> Work:
+    equation, tensors = "bqhd,bkhd->bhqk", [random(shape, dtype), random(shape, dtype)]
+    out = torch.einsum(equation, *tensors).contiguous()
+    arguments = {"tensors": tensors, "equation": equation, "out": out}
+    flops = 2 * math.prod(shape) * shape[1]
+    return Work("aclnnEinsum", arguments, lambda: torch.einsum(equation, *tensors), flops=flops)

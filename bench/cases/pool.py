@@ -88,7 +88,65 @@ def adaptive_avg_pool(layout: Any) -> Setup:
     return setup
 
 
-for make in max_pool, max_pool_backward, avg_pool, avg_pool_backward, adaptive_avg_pool:
+def adaptive_max_pool(layout: Any) -> Setup:
+    def setup(shape: Shape, dtype: torch.dtype) -> Work:
+        x = image(shape, dtype, layout)
+        out, indices = aten.adaptive_max_pool2d(x, [6, 6])
+        return Work(
+            "aclnnAdaptiveMaxPool2d",
+            {"self": x, "outputSize": [6, 6], "out": out, "indices": indices},
+            lambda: aten.adaptive_max_pool2d.out(x, [6, 6], out=out, indices=indices),
+        )
+
+    return setup
+
+
+def max_unpool(layout: Any) -> Setup:
+    def setup(shape: Shape, dtype: torch.dtype) -> Work:
+        out = image(shape, dtype, layout)
+        x, indices = aten.max_pool2d_with_indices(out, [2, 2])
+        inputs = {"self": x, "indices": indices, "outputSize": list(shape[2:])}
+        theirs = aten.max_unpool2d.out
+        return Work(
+            "aclnnMaxUnpool2d", inputs | {"out": out}, lambda: theirs(*inputs.values(), out=out)
+        )
+
+    return setup
+
+
+for make in (
+    max_pool,
+    max_pool_backward,
+    avg_pool,
+    avg_pool_backward,
+    adaptive_avg_pool,
+    adaptive_max_pool,
+    max_unpool,
+):
     for suffix, layout in ("", torch.contiguous_format), ("_nhwc", torch.channels_last):
         name = make.__name__ + suffix
         benchmark(name, shapes=(STEM, SMALL_PLANES), dtypes=FLOATS[::2])(make(layout))
+
+
+@benchmark("max_unpool_backward", shapes=(STEM, SMALL_PLANES), dtypes=FLOATS[:1])
+def max_unpool_backward(shape: Shape, dtype: torch.dtype) -> Work:
+    """PyTorch's is a gather."""
+    dy = random(shape, dtype)
+    dx, indices = aten.max_pool2d_with_indices(dy, [2, 2])
+    inputs = {"gradOutput": dy, "self": dx, "indices": indices, "outputSize": list(shape[2:])}
+    planes, positions, out = dy.flatten(2), indices.flatten(2), dx.flatten(2)
+    return Work(
+        "aclnnMaxUnpool2dBackward",
+        inputs | {"gradInput": dx},
+        lambda: torch.gather(planes, 2, positions, out=out),
+        traffic=dy.nbytes + indices.nbytes + dx.nbytes,
+    )
+
+
+@benchmark("avg_pool3d", shapes=((2, 32, 16, 28, 28),), dtypes=FLOATS[:1])
+def avg_pool3d(shape: Shape, dtype: torch.dtype) -> Work:
+    window = {"kernelSize": [2] * 3, "stride": [2] * 3, "padding": [0] * 3}
+    inputs = {"self": random(shape, dtype), **window, "ceilMode": False, "countIncludePad": True}
+    out = aten.avg_pool3d(*inputs.values())
+    arguments = inputs | NO_OVERRIDE | {"out": out}
+    return Work("aclnnAvgPool3d", arguments, lambda: aten.avg_pool3d.out(*inputs.values(), out=out))

@@ -2,7 +2,7 @@
 
 import torch
 
-from bench.registry import Shape, Work, benchmark, random
+from bench.registry import Setup, Shape, Work, benchmark, random
 
 aten = torch.ops.aten
 IMAGES = ((4, 64, 56, 56),)
@@ -34,6 +34,7 @@ def upsampling(label: str, operator: str, name: str, factor: float) -> None:
 
 
 upsampling("upsample nearest", "aclnnUpsampleNearest2d", "upsample_nearest2d", 2)
+upsampling("upsample nearest by 1.5", "aclnnUpsampleNearest2d", "upsample_nearest2d", 1.5)
 upsampling("upsample bilinear", "aclnnUpsampleBilinear2d", "upsample_bilinear2d", 2)
 upsampling("upsample bicubic", "aclnnUpsampleBicubic2d", "upsample_bicubic2d", 1.5)
 upsampling("upsample antialiased", "aclnnUpsampleBilinear2dAA", "_upsample_bilinear2d_aa", 0.4)
@@ -45,16 +46,41 @@ SAMPLING = {"interpolationMode": 0, "paddingMode": 0, "alignCorners": False}
 SAMPLED = (4, 32, 56, 56), (4, 3, 224, 224)
 
 
+def turn(shape: Shape, dtype: torch.dtype) -> torch.Tensor:
+    """For each image or volume, a matrix that turns it a little."""
+    axes = len(shape) - 2
+    matrix = torch.eye(axes, axes + 1, dtype=dtype)
+    matrix[:2, :2] = torch.tensor([[0.9, 0.2], [-0.2, 0.9]])
+    return matrix.repeat(shape[0], 1, 1)
+
+
 def grid_for(shape: Shape, dtype: torch.dtype) -> torch.Tensor:
-    turn = torch.tensor([[0.9, 0.2, 0], [-0.2, 0.9, 0]], dtype=dtype).expand(shape[0], 2, 3)
-    return torch.nn.functional.affine_grid(turn, list(shape), align_corners=False)
+    return torch.nn.functional.affine_grid(turn(shape, dtype), list(shape), align_corners=False)
 
 
-@benchmark("grid_sample", shapes=SAMPLED, dtypes=DTYPES[:1])
-def grid_sample(shape: Shape, dtype: torch.dtype) -> Work:
-    x, grid = random(shape, dtype), grid_for(shape, dtype)
-    arguments = SAMPLING | {"input": x, "grid": grid, "out": torch.empty_like(x)}
-    return Work("aclnnGridSampler2D", arguments, lambda: aten.grid_sampler_2d(x, grid, 0, 0, False))
+@benchmark("affine_grid", shapes=SAMPLED[1:], dtypes=DTYPES[:1])
+def affine_grid(shape: Shape, dtype: torch.dtype) -> Work:
+    inputs = {"theta": turn(shape, dtype), "size": list(shape), "alignCorners": False}
+    arguments = inputs | {"out": grid_for(shape, dtype)}
+    return Work("aclnnAffineGrid", arguments, lambda: aten.affine_grid_generator(*inputs.values()))
+
+
+def sampling(mode: int) -> Setup:
+    def setup(shape: Shape, dtype: torch.dtype) -> Work:
+        x, grid = random(shape, dtype), grid_for(shape, dtype)
+        tensors = {"input": x, "grid": grid, "out": torch.empty_like(x)}
+        return Work(
+            f"aclnnGridSampler{len(shape) - 2}D",
+            SAMPLING | tensors | {"interpolationMode": mode},
+            lambda: torch.grid_sampler(x, grid, mode, 0, False),
+        )
+
+    return setup
+
+
+benchmark("grid_sample", shapes=(*SAMPLED, (2, 4, 32, 32, 32)), dtypes=DTYPES[:1])(sampling(0))
+benchmark("grid_sample nearest", shapes=SAMPLED, dtypes=DTYPES[:1])(sampling(1))
+benchmark("grid_sample bicubic", shapes=SAMPLED, dtypes=DTYPES[:1])(sampling(2))
 
 
 @benchmark("grid_sample backward", shapes=SAMPLED, dtypes=DTYPES[:1])

@@ -26,6 +26,7 @@ def rearranging(
 rearranging("flip columns", "aclnnFlip", torch.flip, [SMALL], dims=[1])
 rearranging("roll", "aclnnRoll", torch.roll, [SMALL], shifts=[3, 5], dims=[0, 1])
 rearranging("triu", "aclnnTriu", torch.triu, [(1024, 1024), (64, 77, 77)], diagonal=1)
+rearranging("channel_shuffle", "aclnnChannelShuffle", torch.channel_shuffle, IMAGES, groups=4)
 rearranging("repeat", "aclnnRepeat", torch.Tensor.repeat, [(64, 333)], repeats=[4, 3])
 rearranging("pad", "aclnnConstantPadNd", torch.constant_pad_nd, IMAGES, pad=[1] * 4, value=0)
 rearranging(
@@ -82,3 +83,30 @@ def logspace(shape: Shape, dtype: torch.dtype) -> Work:
     out = torch.empty(shape, dtype=dtype)
     arguments = {"start": 0, "end": 3, "steps": shape[0], "base": 10.0, "out": out}
     return Work("aclnnLogSpace", arguments, lambda: torch.logspace(0, 3, shape[0], out=out))
+
+
+@benchmark("repeat_interleave by a tensor", shapes=[SMALL, (100000, 1)], dtypes=FP32)
+def repeat_interleave(shape: Shape, dtype: torch.dtype) -> Work:
+    x, repeats = random(shape, dtype), torch.randint(4, shape[:1])
+    out = x.repeat_interleave(repeats, 0)
+    return Work(
+        "aclnnRepeatInterleaveWithDim",
+        {"self": x, "repeats": repeats, "dim": 0, "outputSize": len(out), "out": out},
+        lambda: x.repeat_interleave(repeats, 0, output_size=len(out)),
+    )
+
+
+@benchmark("unfold backward", shapes=[SMALL], dtypes=FP32)
+def unfold_backward(shape: Shape, dtype: torch.dtype) -> Work:
+    out = random(shape, dtype)
+    gradient = out.unfold(1, 8, 4).contiguous()
+    inputs = {"gradOutput": gradient, "inputSizes": list(shape), "dim": 1, "size": 8, "step": 4}
+    arguments = inputs | {"gradInput": out}
+    return Work("aclnnUnfoldGrad", arguments, lambda: aten.unfold_backward(*inputs.values()))
+
+
+@benchmark("eye", shapes=[(512, 512)], dtypes=FP32)
+def eye(shape: Shape, dtype: torch.dtype) -> Work:
+    n, m = shape
+    out = torch.empty(shape, dtype=dtype)
+    return Work("aclnnEye", {"n": n, "m": m, "out": out}, lambda: torch.eye(n, m, out=out))

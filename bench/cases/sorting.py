@@ -59,3 +59,16 @@ def unique(shape: Shape, dtype: torch.dtype) -> Work:
         {"self": x, **options, **named},
         lambda: torch.unique(x, return_inverse=True, return_counts=True),
     )
+
+
+@benchmark("unique_consecutive", shapes=[(200000,)], dtypes=[torch.int64])
+def unique_consecutive(shape: Shape, dtype: torch.dtype) -> Work:
+    x = elements(shape, dtype).sort().values
+    results = torch.unique_consecutive(x, return_inverse=True, return_counts=True)
+    options = {"returnInverse": True, "returnCounts": True, "dim": 1000}
+    named = dict(zip(("valuesOut", "inverseOut", "countsOut"), results, strict=True))
+    return Work(
+        "aclnnUniqueConsecutive",
+        {"self": x, **options, **named},
+        lambda: torch.unique_consecutive(x, return_inverse=True, return_counts=True),
+    )
