@@ -138,7 +138,7 @@ static aclnnStatus bind_workspace(struct launch *launch, char *address, uint64_t
     const view bytes = {.dtype = U8, .rank = 1, .shape = {p->workspace_size}, .strides = {1}};
     for (int i = 0; i < p->buffer_count && !status; i++) {
         const struct buffer *it = &p->buffers[i];
-        if (launch->arguments[i].block == launch->workspace.block &&
+        if (it->used && launch->arguments[i].block == launch->workspace.block &&
             views_overlap(&bytes, address, it->view, it->address) != OVERLAP_NONE &&
             !is_garbled(p, it))
             status = fail(ACLNN_ERR_PARAM_INVALID, "workspace overlaps %s", it->view->name);
