@@ -10,12 +10,9 @@ from pathlib import Path
 
 from . import cases, results, summary, sweep
 from .chart import chart
-from .measure import Bench
+from .measure import Bench, tune_malloc
 from .registry import FLOOR, ROWS, Row
 from .results import Measured, Result
-
-# Without these, PyTorch pays page faults for every large result, and our ratios are inflated.
-MALLOC_SETTINGS = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "8000000000"}
 
 
 def read_options() -> argparse.Namespace:
@@ -96,9 +93,7 @@ class Run:
 
 
 def main() -> None:
-    if any(os.environ.get(name) != value for name, value in MALLOC_SETTINGS.items()):
-        os.execve(sys.executable, sys.orig_argv, os.environ | MALLOC_SETTINGS)
-
+    tune_malloc()
     options = read_options()
     run = Run(options)
     print(summary.HEADING)

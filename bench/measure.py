@@ -2,7 +2,9 @@
 
 import ctypes
 import functools
+import os
 import statistics
+import sys
 import time
 from collections.abc import Callable
 
@@ -23,6 +25,14 @@ GLANCE_SECONDS = 0.001
 REST_SECONDS = 0.012
 # A row that a glance finds this many times its target needs no closer look.
 CLEAR_MARGIN = 1.3
+# Without these, PyTorch pays page faults for every large result, and our ratios are inflated.
+MALLOC_SETTINGS = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "8000000000"}
+
+
+def tune_malloc() -> None:
+    """Starts the program again, unless it has the settings."""
+    if any(os.environ.get(name) != value for name, value in MALLOC_SETTINGS.items()):
+        os.execve(sys.executable, sys.orig_argv, os.environ | MALLOC_SETTINGS)
 
 
 def time_python(function: Callable[[], object], calls: int) -> float:

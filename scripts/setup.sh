@@ -46,6 +46,8 @@ test)
     need_optional_libraries
     need_header cmocka.h libcmocka-dev
     python3 -c 'import ensurepip' 2>/dev/null || missing="$missing python3-venv"
+    [ -e "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" ] ||
+        missing="$missing python3-dev"
     ;;
 packaging)
     need_command git git

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.programs import output_of
+from tests.programs import build_program, output_of, run
+from tests.test_manual import sample
 from tools.generate.table import ROOT
 
 SUITE = Path(__file__).with_name("pytorch")
@@ -14,7 +15,7 @@ SUITE = Path(__file__).with_name("pytorch")
 
 @pytest.fixture
 def python(python_path, tmp_path):
-    def run(*arguments):
+    def run_python(*arguments):
         caches = {
             "TORCH_EXTENSIONS_DIR": tmp_path,
             "TORCHINDUCTOR_CACHE_DIR": tmp_path / "inductor",
@@ -22,11 +23,10 @@ def python(python_path, tmp_path):
         command = sys.executable, *arguments
         return output_of(*command, cwd=ROOT, PYTHONPATH=python_path, PYTEST_ADDOPTS="", **caches)
 
-    return run
+    return run_python
 
 
-@pytest.mark.parametrize("files", ["operators.py processes.py tracing.py", "builder.py"])
-def test_suite(python, files, tmp_path):
+def suite(directory, *files):
     options = (
         "-q",
         "-p",
@@ -34,9 +34,18 @@ def test_suite(python, files, tmp_path):
         "--confcutdir",
         SUITE,
         "--basetemp",
-        tmp_path / "tests",
+        directory / "tests",
     )
-    python("-m", "pytest", *options, *(SUITE / it for it in files.split()))
+    return "-m", "pytest", *options, *(SUITE / it for it in files)
+
+
+def test_operators(python, tmp_path):
+    python(*suite(tmp_path, "operators.py", "processes.py", "tracing.py"))
+    python(SUITE / "first_calls.py")
+
+
+def test_builder(python, tmp_path):
+    python(*suite(tmp_path, "builder.py"))
 
 
 def test_example(python):
@@ -55,3 +64,15 @@ def test_example(python):
     assert (result, shape) == ("[3.0, -1.0]", "3")
     assert "aclnnCat: tensors[1]" in refusal
     assert "derivative for pooling::pool_rows is not implemented" in derivative
+
+
+def test_the_page_shows_the_example():
+    source = (ROOT / "examples/pytorch/pooling.cpp").read_text()
+    assert source.endswith(sample("docs/pytorch.md", "#include <foothill/torch.h>"))
+
+
+def test_the_pages_c_program_runs_under_the_tools(installation, foothill, tmp_path):
+    (tmp_path / "host.c").write_text(sample("docs/pytorch.md", "#include <aclnnop/"))
+    program = build_program(installation, tmp_path / "host.c", tmp_path / "host", "-lfoothill")
+    assert output_of(foothill, "check", program) == "0.8412 -0.1588\n"
+    assert "aclnnGelu" in run(foothill, "profile", program, cwd=tmp_path).stderr

@@ -1,5 +1,9 @@
 """Results, gradients and refusals of torch.ops.foothill on the CPU."""
 
+import ast
+import re
+from pathlib import Path
+
 import pytest
 import torch
 from foothill.torch._operators import SIGNATURES
@@ -27,10 +31,32 @@ from .cases import (
 
 ODD = 3, 5, 67
 SMALL = 3, 8
+PAGE = (Path(__file__).parents[2] / "docs/pytorch.md").read_text()
 
 
 def test_every_operator_has_a_case():
     assert {it.operator for it in CASES} | {"add_rms_norm_"} == set(SIGNATURES)
+
+
+def test_the_page_has_every_signature():
+    def described(text):
+        name, _, default = text.partition("=")
+        return (name, ast.literal_eval(default)) if default else (name,)
+
+    def declared(name):
+        return [
+            (it.name, it.default_value) if it.has_default_value() else (it.name,)
+            for it in getattr(ops, name).default._schema.arguments
+        ]
+
+    rows = re.findall(r"^\| `(\w+)\((.*)\)` \|.*`aclnn\w+` \|$", PAGE, re.MULTILINE)
+    listed = {name: [described(it) for it in text.split(", ")] for name, text in rows}
+    assert listed == {name: declared(name) for name in SIGNATURES}
+
+
+def test_the_pages_first_program(capsys):
+    exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], {})
+    assert capsys.readouterr().out == "torch.int8 torch.Size([512]) torch.Size([4096])\n"
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

@@ -10,12 +10,13 @@
 enum { TEAM = 3, SIDE = 200 };
 
 /* A sanitizer's allocator may be locked for good in the child of a thread that was using it. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef __has_feature
+#define HAS(feature) __has_feature(feature)
+#else
+#define HAS(feature) 0
+#endif
+#if __SANITIZE_ADDRESS__ || __SANITIZE_THREAD__ || HAS(address_sanitizer) || HAS(thread_sanitizer)
 enum { MALLOC_SURVIVES_FORKS = false };
-#elif defined(__has_feature)
-enum {
-    MALLOC_SURVIVES_FORKS = !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer)
-};
 #else
 enum { MALLOC_SURVIVES_FORKS = true };
 #endif

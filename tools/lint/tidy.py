@@ -1,10 +1,12 @@
 """Runs clang-tidy in parallel, once on each source: python -m tools.lint.tidy BUILD SOURCE..."""
 
+import importlib.util
 import json
 import os
 import shlex
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -21,10 +23,21 @@ GCC_ONLY = (
 )
 
 
+def extension_flags(source: str) -> list[str]:
+    """What foothill.torch.OpBuilder adds."""
+    torch = importlib.util.find_spec("torch")
+    assert torch and torch.origin
+    theirs = Path(torch.origin).with_name("include"), sysconfig.get_path("include")
+    standard = ["-std=c++20"] if source.endswith(".cpp") else []
+    return [*standard, "-Ipython/foothill/torch/include", *(f"-isystem{it}" for it in theirs)]
+
+
 def client_command(build: Path, source: str) -> dict[str, object]:
     """Programs that the build does not compile, such as the examples, see the public headers."""
     generated = [f"-I{build}/generated/{it}" for it in ("include", "op_proto")]
     arguments = ["cc", "-Iinclude", "-Iinclude/graph", "-Iinclude/ge", *generated, "-c", source]
+    if {"torch", "pytorch"} & set(Path(source).parts):
+        arguments += extension_flags(source)
     return {"directory": str(Path.cwd()), "file": source, "arguments": arguments}
 
 

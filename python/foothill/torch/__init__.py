@@ -3,7 +3,8 @@
 Importing this declares the operators. Their kernels are compiled when the first is called.
 """
 
-from foothill.torch._builder import BuildError, OpBuilder
+from foothill.torch._builder import OpBuilder
+from foothill.torch._compiler import BuildError
 from foothill.torch._operators import load
 
 __all__ = ["BuildError", "OpBuilder", "load"]

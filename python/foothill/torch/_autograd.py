@@ -78,16 +78,18 @@ def _function(operator: torch._ops.OpOverload, rule: Rule) -> Any:
         return None, *(found[i] if needed else None for i, needed in enumerate(needs))
 
     methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
-    name = "".join(it.title() for it in operator.name().replace("::", "_").split("_"))
+    name = "".join(it.title() for it in operator._schema.name.replace("::", "_").split("_"))
     return type(name, (torch.autograd.Function,), methods)
 
 
 def _has_tangent(value: object) -> bool:
-    return isinstance(value, Tensor) and forward_ad.unpack_dual(value).tangent is not None
+    if not isinstance(value, Tensor):
+        return False
+    return forward_ad.unpack_dual(value).tangent is not None  # type: ignore[no-untyped-call]
 
 
 def register(library: Any, operator: torch._ops.OpOverload, rule: Rule | None) -> None:
-    name = operator.name()
+    name = operator._schema.name
     function = _function(operator, rule or _refusal(name))
     defaults = [it.default_value for it in operator._schema.arguments]
 

@@ -90,7 +90,7 @@ class OpBuilder:
 
     def _open(self, library: Path) -> ModuleType:
         try:
-            is_python_module = hasattr(ctypes.CDLL(library), f"PyInit_{self._name}")
+            is_python_module = hasattr(ctypes.CDLL(str(library)), f"PyInit_{self._name}")
         except OSError as error:
             raise BuildError(f"{self._name} does not load: {error}") from None
         if not is_python_module:

@@ -98,8 +98,8 @@ def _load_and_retry(operator: torch._ops.OpOverload) -> Callable[..., Any]:
             tensors = (it for it in arguments if isinstance(it, torch.Tensor))
             kinds = sorted({f"{it.layout} on {it.device}" for it in tensors})
             raise NotImplementedError(
-                f"{operator.name()} takes plain strided tensors on the CPU or an NPU, but was "
-                f"given {' and '.join(kinds)}"
+                f"{operator._schema.name} takes plain strided tensors on the CPU or an NPU, but "
+                f"was given {' and '.join(kinds)}"
             )
         load()
         _retrying.active = True
@@ -118,7 +118,10 @@ def _declare() -> None:
         torch.library.define(*schema, lib=_library, tags=[torch.Tag.pt2_compliant_tag])
         operator = getattr(torch.ops.foothill, name).default
         torch.library.impl(
-            operator.name(), "CompositeExplicitAutograd", _load_and_retry(operator), lib=_library
+            operator._schema.name,
+            "CompositeExplicitAutograd",
+            _load_and_retry(operator),
+            lib=_library,
         )
         _autograd.register(_library, operator, RULES.get(name))
 

@@ -1,6 +1,7 @@
 // The kernels of torch.ops.foothill, whose schemas are in _operators.py. Each makes its results and
 // calls one aclnn operator, which checks the arguments. With symbolic shapes on the meta device,
 // the same functions are the fake-tensor rules.
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <foothill/torch.h>
 
 #include "aclnnop/aclnn_dynamic_quant.h"
@@ -330,32 +331,67 @@ Two block_quant(const Tensor &x, int64_t rows, int64_t columns, double min_scale
     return {y, scales};
 }
 
+// ---- Registration ----
+
+template <class Visit> void for_each_kernel(Visit visit)
+{
+    visit("gelu", gelu);
+    visit("gelu_backward", gelu_backward);
+    visit("softmax", softmax);
+    visit("log_softmax", log_softmax);
+    visit("softmax_backward", softmax_backward);
+    visit("log_softmax_backward", log_softmax_backward);
+    visit("rms_norm", rms_norm);
+    visit("rms_norm_backward", rms_norm_backward);
+    visit("add_rms_norm", add_rms_norm);
+    visit("add_rms_norm_", add_rms_norm_);
+    visit("add_rms_norm_cast", add_rms_norm_cast);
+    visit("layer_norm", layer_norm);
+    visit("layer_norm_backward", layer_norm_backward);
+    visit("add_layer_norm", add_layer_norm);
+    visit("rms_norm_quant", rms_norm_quant);
+    visit("rms_norm_backward_quant", rms_norm_backward_quant);
+    visit("add_rms_norm_quant", add_rms_norm_quant);
+    visit("add_rms_norm_dynamic_quant", add_rms_norm_dynamic_quant);
+    visit("add_layer_norm_quant", add_layer_norm_quant);
+    visit("add_layer_norm_dynamic_quant", add_layer_norm_dynamic_quant);
+    visit("rms_norm_mx_quant", rms_norm_mx_quant);
+    visit("add_rms_norm_mx_quant", add_rms_norm_mx_quant);
+    visit("dynamic_quant", dynamic_quant);
+    visit("block_quant", block_quant);
+}
+
 void register_kernels(torch::Library &m)
 {
-    m.impl("gelu", gelu);
-    m.impl("gelu_backward", gelu_backward);
-    m.impl("softmax", softmax);
-    m.impl("log_softmax", log_softmax);
-    m.impl("softmax_backward", softmax_backward);
-    m.impl("log_softmax_backward", log_softmax_backward);
-    m.impl("rms_norm", rms_norm);
-    m.impl("rms_norm_backward", rms_norm_backward);
-    m.impl("add_rms_norm", add_rms_norm);
-    m.impl("add_rms_norm_", add_rms_norm_);
-    m.impl("add_rms_norm_cast", add_rms_norm_cast);
-    m.impl("layer_norm", layer_norm);
-    m.impl("layer_norm_backward", layer_norm_backward);
-    m.impl("add_layer_norm", add_layer_norm);
-    m.impl("rms_norm_quant", rms_norm_quant);
-    m.impl("rms_norm_backward_quant", rms_norm_backward_quant);
-    m.impl("add_rms_norm_quant", add_rms_norm_quant);
-    m.impl("add_rms_norm_dynamic_quant", add_rms_norm_dynamic_quant);
-    m.impl("add_layer_norm_quant", add_layer_norm_quant);
-    m.impl("add_layer_norm_dynamic_quant", add_layer_norm_dynamic_quant);
-    m.impl("rms_norm_mx_quant", rms_norm_mx_quant);
-    m.impl("add_rms_norm_mx_quant", add_rms_norm_mx_quant);
-    m.impl("dynamic_quant", dynamic_quant);
-    m.impl("block_quant", block_quant);
+    for_each_kernel([&](const char *name, auto *kernel) { m.impl(name, kernel); });
+}
+
+bool is_tracked(const c10::IValue &value)
+{
+    if (!value.isTensor() || !value.toTensor().defined())
+        return false;
+    const Tensor &tensor = value.toTensor();
+    return (at::GradMode::is_enabled() && tensor.requires_grad()) || tensor._fw_grad(0).defined();
+}
+
+// Autograd's kernel is in Python. A call that has no need of it saves half its fixed cost here.
+void bypass_autograd(const c10::OperatorHandle &op, c10::DispatchKeySet keys,
+                     torch::jit::Stack *stack)
+{
+    auto arguments = torch::jit::last(*stack, op.schema().arguments().size());
+    if (std::any_of(arguments.begin(), arguments.end(), is_tracked)) {
+        op.callBoxedForDispatchKey(c10::DispatchKey::Autograd, *stack);
+    } else {
+        at::AutoDispatchBelowAutograd below;
+        op.redispatchBoxed(keys & c10::after_autograd_keyset, stack);
+    }
+}
+
+void register_bypass(torch::Library &m)
+{
+    for_each_kernel([&](const char *name, auto *) {
+        m.impl(name, torch::CppFunction::makeFromBoxedFunction<bypass_autograd>());
+    });
 }
 
 } // namespace
@@ -363,3 +399,5 @@ void register_kernels(torch::Library &m)
 TORCH_LIBRARY_IMPL(foothill, CPU, m) { register_kernels(m); }
 TORCH_LIBRARY_IMPL(foothill, PrivateUse1, m) { register_kernels(m); }
 TORCH_LIBRARY_IMPL(foothill, Meta, m) { register_kernels(m); }
+TORCH_LIBRARY_IMPL(foothill, AutogradCPU, m) { register_bypass(m); }
+TORCH_LIBRARY_IMPL(foothill, AutogradPrivateUse1, m) { register_bypass(m); }
