@@ -14,6 +14,10 @@ import torch
 
 import foothill
 
+# Read at import: while one thread first uses sysconfig, it gives the others None.
+PYTHON_HEADERS = sysconfig.get_path("include")
+PYTHON_ABI = sysconfig.get_config_var("SOABI")
+
 
 class BuildError(RuntimeError):
     """An extension could not be built or loaded."""
@@ -86,7 +90,7 @@ def recipe_for(
     theirs = (
         torch_root / "include",
         torch_root / "include/torch/csrc/api/include",
-        sysconfig.get_path("include"),
+        PYTHON_HEADERS,
     )
     return Recipe(
         name,
@@ -108,6 +112,6 @@ def recipe_for(
             str(torch.__version__),
             torch.version.git_version,
             foothill.__version__,
-            sysconfig.get_config_var("SOABI"),
+            PYTHON_ABI,
         ),
     )
