@@ -11,6 +11,7 @@ from tests.harness.layouts import arranged, dense
 from tests.harness.library import AclError, Library
 from tests.harness.samples import Generator
 from tests.operators.sorting import elements
+from tests.test_operators import ENTRIES, Case
 
 FAULT = 507035
 F32, I64 = torch.float32, torch.int64
@@ -305,3 +306,18 @@ def test_row_too_long_for_scratch_memory(libraries, dtype):
         outs = {"valuesOut": x[:5000], "indicesOut": order[:5000] * 0}
         found = run(library, "aclnnTopk", self=x, k=5000, dim=0, largest=True, sorted=True, **outs)
         assert torch.equal(found["indicesOut"], order[:5000])
+
+
+@pytest.mark.parametrize("columns", [2, 6, 18])
+def test_elements_of_many_short_rows(libraries, columns):
+    g = Generator("short rows")
+    x, source = (g.tensor((3, 1500, columns), torch.float32) for _ in range(2))
+    index = g.tensor(x.shape, torch.int64, 0, columns - 1)
+    whole = torch.empty(0, dtype=I64)
+    chosen = index[0, 0] - columns * (torch.arange(columns) % 2)  # every other one from the end
+    for name, sample in (
+        ("aclnnGather", {"self": x, "dim": 2, "index": index}),
+        ("aclnnScatterAdd", {"self": x, "dim": 2, "index": index, "src": source}),
+        ("aclnnIndex", {"self": x[0], "indices": [whole, chosen]}),
+    ):
+        Case(ENTRIES[name], sample).check_on_all(libraries)

@@ -41,15 +41,25 @@ struct moves {
 /* For INDEX_GATHER to INDEX_MIN. */
 void run_moves(enum index_op op, const struct moves *moves) PER_ISA(run_moves);
 
-/* A dense int64 index with an entry for each move of a single element. */
+/* Rows of moves of single elements, each with its own entry of an int64 index. */
 struct element_index {
-    const int64_t *entries;
+    const char *entries; /* dense along a row */
     int64_t extent;
-    int64_t stride,
-        step; /* in the table: of the indexed dimension, and from one move to the next */
+    int64_t stride; /* in the table, of the indexed dimension */
+    int64_t step;   /* in the table, from one move to the next */
+    int64_t rows;
+    int64_t entries_row_step, table_row_step, direct_row_step;
 };
 
-/* The commonest such moves, without offsets. Returns how many it has made: it stops at an entry
- * that is negative or out of range, and makes none for an operation that it has no loop for. */
+/* The commonest such moves have loops that need no offsets. */
+static inline bool has_element_loop(enum index_op op, enum dtype dtype)
+{
+    int64_t size = dtype_size(dtype);
+    if (op == INDEX_GATHER || op == INDEX_ASSIGN)
+        return size == 2 || size == 4 || size == 8;
+    return op == INDEX_ADD && dtype == F32;
+}
+
+/* Returns how many moves it has made: it stops at an entry that is negative or out of range. */
 int64_t run_element_moves(enum index_op op, const struct moves *moves,
                           const struct element_index *index) PER_ISA(run_element_moves);

@@ -1,6 +1,8 @@
 /* Lists of indices, made from counts and from other indices. */
 #include "kernels/index/kernels.h"
 
+enum { WRITTEN_AHEAD = 4 };
+
 void index_repeat(const struct bound_step *bound)
 {
     const view *repeats = bound->step->in[0];
@@ -17,8 +19,14 @@ void index_repeat(const struct bound_step *bound)
                       i, count, room - filled, room);
             return;
         }
-        for (int64_t end = filled + count; filled < end; filled++)
-            out[filled] = i;
+        /* Writing ahead spares small counts a branch that cannot be predicted. */
+        int64_t written = 0;
+        if (room - filled >= WRITTEN_AHEAD)
+            for (; written < WRITTEN_AHEAD; written++)
+                out[filled + written] = i;
+        for (; written < count; written++)
+            out[filled + written] = i;
+        filled += count;
     }
     if (filled < room)
         fault_set(bound->fault, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,

@@ -195,18 +195,22 @@ void run_moves(enum index_op op, const struct moves *moves)
 
 INLINE int64_t move_elements(enum index_op op, int size, struct moves m, struct element_index index)
 {
-    int64_t i = 0;
-#pragma GCC unroll 4
-    for (; i < m.count; i++, m.table += index.step, m.direct += m.direct_stride) {
-        int64_t entry = index.entries[i];
-        if (__builtin_expect((uint64_t)entry >= (uint64_t)index.extent, false))
-            break;
-        if (op == INDEX_ADD)
-            combine_one(op, F32, m.table + entry * index.stride, m.direct);
-        else
-            move_bytes(m.table + entry * index.stride, m.direct, size, op == INDEX_GATHER);
+    for (int64_t row = 0; row < index.rows; row++) {
+        const int64_t *entries = (const int64_t *)(index.entries + row * index.entries_row_step);
+        char *table = m.table + row * index.table_row_step;
+        char *direct = m.direct + row * index.direct_row_step;
+#pragma GCC unroll 2
+        for (int64_t i = 0; i < m.count; i++, table += index.step, direct += m.direct_stride) {
+            int64_t entry = entries[i];
+            if (__builtin_expect((uint64_t)entry >= (uint64_t)index.extent, false))
+                return row * m.count + i;
+            if (op == INDEX_ADD)
+                combine_one(op, F32, table + entry * index.stride, direct);
+            else
+                move_bytes(table + entry * index.stride, direct, size, op == INDEX_GATHER);
+        }
     }
-    return i;
+    return index.rows * m.count;
 }
 
 INLINE int64_t copy_indexed(enum index_op op, const struct moves *m,
@@ -215,8 +219,7 @@ INLINE int64_t copy_indexed(enum index_op op, const struct moves *m,
     switch (dtype_size(m->dtype)) {
     case 2: return move_elements(op, 2, *m, *index);
     case 4: return move_elements(op, 4, *m, *index);
-    case 8: return move_elements(op, 8, *m, *index);
-    default: return 0;
+    default: return move_elements(op, 8, *m, *index);
     }
 }
 
@@ -226,7 +229,6 @@ int64_t run_element_moves(enum index_op op, const struct moves *moves,
     switch (op) {
     case INDEX_GATHER: return copy_indexed(INDEX_GATHER, moves, index);
     case INDEX_ASSIGN: return copy_indexed(INDEX_ASSIGN, moves, index);
-    case INDEX_ADD: return moves->dtype == F32 ? move_elements(INDEX_ADD, 4, *moves, *index) : 0;
-    default: return 0;
+    default: return move_elements(INDEX_ADD, 4, *moves, *index);
     }
 }

@@ -99,59 +99,87 @@ static void advance_all(const struct walk *job, int64_t *at, const struct axes *
     }
 }
 
-/* Returns how many of a block's moves could be made without offsets. */
-static int64_t move_without_offsets(const struct walk *job, struct moves moves, const int64_t *at,
-                                    int64_t count)
+/* For blocks that follow each other along the first free axis. Returns how many moves it made. */
+static int64_t move_without_offsets(const struct walk *job, const int64_t *at, int64_t count,
+                                    int64_t rows)
 {
-    const struct index *index = &job->indices[0];
-    if (job->operands != FIRST + 1 || moves.run != 1 || job->offsets_at_once == REUSED_OFFSETS ||
-        index->dtype != I64 || job->block.strides[FIRST] != sizeof(int64_t))
-        return 0;
-    moves.table = job->data[TABLE] + at[TABLE];
-    moves.direct = job->data[DIRECT] + at[DIRECT];
-    moves.count = count;
-    struct element_index entries = {(const int64_t *)(job->data[FIRST] + at[FIRST]), index->extent,
-                                    index->stride, job->block.strides[TABLE]};
-    return run_element_moves(job->op, &moves, &entries);
+    struct moves moves = {.dtype = job->dtype,
+                          .table = job->data[TABLE] + at[TABLE],
+                          .direct = job->data[DIRECT] + at[DIRECT],
+                          .direct_stride = job->block.strides[DIRECT],
+                          .count = count};
+    struct element_index index = {job->data[FIRST] + at[FIRST], job->indices[0].extent,
+                                  job->indices[0].stride, job->block.strides[TABLE], rows};
+    if (rows > 1) {
+        index.entries_row_step = job->free.items[0].strides[FIRST];
+        index.table_row_step = job->free.items[0].strides[TABLE];
+        index.direct_row_step = job->free.items[0].strides[DIRECT];
+    }
+    return run_element_moves(job->op, &moves, &index);
 }
 
-static bool run_unit(const struct walk *job, struct held *held, int64_t unit)
+/* The moves from `done` up to `length` of the block that begins `at`, which it advances. */
+static bool move_by_offsets(const struct walk *job, struct held *held, int64_t *at, int64_t run,
+                            int64_t done, int64_t length)
+{
+    struct moves moves = {.dtype = job->dtype,
+                          .offsets = held->offsets,
+                          .direct_stride = job->block.strides[DIRECT],
+                          .run = run,
+                          .table_run_stride = job->run.strides[TABLE],
+                          .direct_run_stride = job->run.strides[DIRECT],
+                          .stream = job->stream};
+    advance(job, at, &job->block, done);
+    for (; done < length; done += moves.count) {
+        moves.count = min_i64(job->offsets_at_once, length - done);
+        if (!hold_offsets(job, held, at, moves.count))
+            return false;
+        moves.table = job->data[TABLE] + at[TABLE];
+        moves.direct = job->data[DIRECT] + at[DIRECT];
+        run_moves(job->op, &moves);
+        advance(job, at, &job->block, moves.count);
+    }
+    return true;
+}
+
+/* These two run units from `unit` on. They return how many, or 0 if an index is out of range. */
+
+static int64_t run_unit(const struct walk *job, struct held *held, int64_t unit)
 {
     int64_t run_pieces = ceil_div(job->run.extent, job->run_piece);
     int64_t block_pieces = ceil_div(job->block.extent, job->block_piece);
     int64_t run_start = unit % run_pieces * job->run_piece;
     int64_t block_start = unit / run_pieces % block_pieces * job->block_piece;
-    int64_t block_length = min_i64(job->block_piece, job->block.extent - block_start);
+    int64_t run = min_i64(job->run_piece, job->run.extent - run_start);
+    int64_t length = min_i64(job->block_piece, job->block.extent - block_start);
 
     int64_t corner[MAX_OPERANDS] = {0};
     advance(job, corner, &job->run, run_start);
     advance(job, corner, &job->block, block_start);
     advance_all(job, corner, &job->free, unit / run_pieces / block_pieces);
-
-    struct moves moves = {.dtype = job->dtype,
-                          .offsets = held->offsets,
-                          .direct_stride = job->block.strides[DIRECT],
-                          .run = min_i64(job->run_piece, job->run.extent - run_start),
-                          .table_run_stride = job->run.strides[TABLE],
-                          .direct_run_stride = job->run.strides[DIRECT],
-                          .stream = job->stream};
     for (int64_t position = 0, end = positions_in(&job->ordered); position < end; position++) {
         int64_t at[MAX_OPERANDS];
         memcpy(at, corner, sizeof at);
         advance_all(job, at, &job->ordered, position);
-        int64_t done = move_without_offsets(job, moves, at, block_length);
-        advance(job, at, &job->block, done);
-        for (; done < block_length; done += moves.count) {
-            moves.count = min_i64(job->offsets_at_once, block_length - done);
-            if (!hold_offsets(job, held, at, moves.count))
-                return false;
-            moves.table = job->data[TABLE] + at[TABLE];
-            moves.direct = job->data[DIRECT] + at[DIRECT];
-            run_moves(job->op, &moves);
-            advance(job, at, &job->block, moves.count);
-        }
+        int64_t done = job->without_offsets ? move_without_offsets(job, at, length, 1) : 0;
+        if (done < length && !move_by_offsets(job, held, at, run, done, length))
+            return 0;
     }
-    return true;
+    return 1;
+}
+
+static int64_t run_rows(const struct walk *job, struct held *held, int64_t unit, int64_t most)
+{
+    const struct axis *down = &job->free.items[0];
+    int64_t rows = min_i64(most, down->extent - unit % down->extent);
+    int64_t length = job->block.extent;
+    int64_t at[MAX_OPERANDS] = {0};
+    advance_all(job, at, &job->free, unit);
+    int64_t done = move_without_offsets(job, at, length, rows);
+    if (done == rows * length)
+        return rows;
+    advance(job, at, down, done / length);
+    return move_by_offsets(job, held, at, 1, done % length, length) ? done / length + 1 : 0;
 }
 
 static void run_chunk(void *context, int64_t chunk)
@@ -159,8 +187,9 @@ static void run_chunk(void *context, int64_t chunk)
     struct walk *job = context;
     struct held held = {.offsets = chunk_scratch()};
     int64_t end = min_i64((chunk + 1) * job->units_per_chunk, job->units);
-    for (int64_t unit = chunk * job->units_per_chunk; unit < end; unit++) {
-        if (!run_unit(job, &held, unit)) {
+    for (int64_t unit = chunk * job->units_per_chunk, count; unit < end; unit += count) {
+        count = job->in_rows ? run_rows(job, &held, unit, end - unit) : run_unit(job, &held, unit);
+        if (count == 0) {
             job->failed = true;
             break;
         }

@@ -37,6 +37,8 @@ struct walk {
     struct axis run;   /* along which the indices stay the same */
     struct axis block; /* along which offsets are computed together */
     struct axes ordered, free;
+    bool without_offsets; /* a block's elements are moved straight from their index */
+    bool in_rows;         /* and a unit is one whole block, so that many are moved at once */
 
     /* A unit is a piece of the run, a piece of the block, and a position along the free axes. */
     int64_t run_piece, block_piece, offsets_at_once;

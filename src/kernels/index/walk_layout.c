@@ -76,6 +76,23 @@ static int find_run(const struct walk *job, const struct axes *axes)
     return run;
 }
 
+static bool suits_element_loop(const struct walk *job, const struct axis *block)
+{
+    return has_element_loop(job->op, job->dtype) && job->operands == FIRST + 1 &&
+           job->run.extent == 1 && job->indices[0].dtype == I64 &&
+           block->strides[FIRST] == sizeof(int64_t);
+}
+
+/* Such a loop takes rows of blocks, so its block may be short if a long axis is free to follow. */
+static bool moves_in_rows(const struct walk *job, const struct axes *axes)
+{
+    for (int i = 1; i < axes->count; i++)
+        if (axes->items[i].ordered)
+            return false;
+    return axes->count > 1 && axes->items[1].extent >= SHORT_AXIS &&
+           axes->items[0].extent <= BLOCK_OFFSETS && suits_element_loop(job, &axes->items[0]);
+}
+
 /* The innermost axis that is not short, or else the longest. Of ordered axes only the first may be.
  */
 static int find_block(const struct walk *job, const struct axes *axes)
@@ -96,7 +113,8 @@ static int find_block(const struct walk *job, const struct axes *axes)
 static void choose_axes(struct walk *job, struct axes *axes)
 {
     job->run = take_axis(axes, find_run(job, axes));
-    job->block = take_axis(axes, find_block(job, axes));
+    job->in_rows = moves_in_rows(job, axes);
+    job->block = take_axis(axes, job->in_rows ? 0 : find_block(job, axes));
     job->ordered.count = job->free.count = 0;
     for (int i = 0; i < axes->count; i++) {
         struct axes *kind = axes->items[i].ordered ? &job->ordered : &job->free;
@@ -128,7 +146,8 @@ static int64_t shared_piece(int64_t extent, int64_t size)
 static void cut_into_units(struct walk *job)
 {
     int64_t size = dtype_size(job->dtype);
-    bool reused = job->free.count > 0 && keeps_indices(job, &job->free.items[0]);
+    bool reused = !job->in_rows && job->free.count > 0 && keeps_indices(job, &job->free.items[0]);
+    job->without_offsets = !reused && suits_element_loop(job, &job->block);
     job->offsets_at_once = reused ? REUSED_OFFSETS : BLOCK_OFFSETS;
     job->run_piece = min_i64(job->run.extent, INDEX_CHUNK_BYTES / size);
     job->block_piece = job->block.extent;
