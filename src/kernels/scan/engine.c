@@ -185,7 +185,7 @@ static void shape_tiles(struct scan_job *job)
     int64_t neighbours = job->slices.shape[0];
     bool slices_are_denser =
         abs_i64(job->operands[IN].stride) <= abs_i64(job->slices.strides[IN][0]);
-    job->along = slices_are_denser || neighbours < SHORT_ROW;
+    job->along = slices_are_denser || neighbours == 1;
 
     if (!job->along) {
         int64_t share = ceil_div(ceil_div(neighbours, ENOUGH_GROUPS), LEAST_COLUMNS);

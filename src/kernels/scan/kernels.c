@@ -77,12 +77,12 @@ INLINE struct value join(enum scan_op op, enum dtype dtype, struct value a, stru
 
 /* ---- The loops ---- */
 
-enum { SHORT_ROW = 20 };
+enum { FEW_COLUMNS = 3, SHORT_ROW = 8 };
 
 /* Scans fours apart from the carry, which then waits for one operation in place of four. Four
- * floats cannot overflow a double, so regrouping them is harmless. Returns how far it came. */
-INLINE int64_t scan_floats_by_fours(enum scan_op op, char *out, const char *in, int64_t count,
-                                    double *carry)
+ * floats cannot overflow a double, so regrouping them is harmless. */
+INLINE void scan_floats_by_fours(enum scan_op op, char *out, const char *in, int64_t count,
+                                 double *carry)
 {
     typedef float floats __attribute__((vector_size(16), aligned(1), may_alias));
     typedef double doubles __attribute__((vector_size(32)));
@@ -100,7 +100,6 @@ INLINE int64_t scan_floats_by_fours(enum scan_op op, char *out, const char *in, 
         so_far = op == SCAN_SUM ? so_far + all : so_far * all;
     }
     *carry = so_far[0];
-    return count & -4;
 }
 
 /* Where only the carry is wanted, the terms may be added in any order. Returns how far it came. */
@@ -119,8 +118,7 @@ INLINE int64_t add_up(enum dtype dtype, const char *in, int64_t count, double *c
     return whole;
 }
 
-INLINE void scan_along(enum scan_op op, enum dtype dtype, struct scan_tile t, bool stores,
-                       bool by_fours)
+INLINE void scan_along(enum scan_op op, enum dtype dtype, struct scan_tile t, bool stores)
 {
     for (int64_t row = 0; row < t.rows; row++) {
         const char *in = t.in.data + row * t.in.stride;
@@ -129,9 +127,7 @@ INLINE void scan_along(enum scan_op op, enum dtype dtype, struct scan_tile t, bo
             stores && is_extreme(op) ? t.positions.data + row * t.positions.stride : NULL;
         struct value carry = load_carry(op, dtype, t.carries, row);
         int64_t i = 0;
-        if (by_fours)
-            i = scan_floats_by_fours(op, out, in, t.columns, &carry.real);
-        else if (!stores && op == SCAN_SUM && dtype_in(dtype, ALL_FLOATS))
+        if (!stores && op == SCAN_SUM && dtype_in(dtype, ALL_FLOATS))
             i = add_up(dtype, in, t.columns, &carry.real);
         for (; i < t.columns; i++) {
             carry = join(op, dtype, carry, load_element(dtype, in, i, t.position + i));
@@ -144,35 +140,46 @@ INLINE void scan_along(enum scan_op op, enum dtype dtype, struct scan_tile t, bo
     }
 }
 
-/* With the length a constant, a row needs no loop. */
-INLINE void scan_short_rows(enum scan_op op, enum dtype dtype, struct scan_tile t, int length)
+/* A constant number of columns, so that a row needs no loop, and carries across stay in registers.
+ */
+INLINE void scan_few_columns(enum scan_op op, enum dtype dtype, struct scan_tile t, bool along,
+                             bool stores, int64_t first, int columns)
 {
+    struct value carries[FEW_COLUMNS];
+    for (int i = 0; !along && i < columns; i++)
+        carries[i] = load_carry(op, dtype, t.carries, first + i);
     for (int64_t row = 0; row < t.rows; row++) {
-        struct value carry = load_carry(op, dtype, t.carries, row);
+        if (along)
+            carries[0] = load_carry(op, dtype, t.carries, row);
         UNROLL
-        for (int i = 0; i < length; i++) {
-            carry =
-                join(op, dtype, carry, load_element(dtype, t.in.data + row * t.in.stride, i, 0));
-            store_element(dtype, t.out.data + row * t.out.stride, i, carry);
+        for (int i = 0; i < columns; i++) {
+            struct value *carry = &carries[along ? 0 : i];
+            *carry = join(op, dtype, *carry,
+                          load_element(dtype, t.in.data + row * t.in.stride, first + i, 0));
+            if (stores)
+                store_element(dtype, t.out.data + row * t.out.stride, first + i, *carry);
         }
-        store_carry(op, dtype, t.carries, row, carry);
+        if (along)
+            store_carry(op, dtype, t.carries, row, carries[0]);
     }
+    for (int i = 0; !along && i < columns; i++)
+        store_carry(op, dtype, t.carries, first + i, carries[i]);
 }
 
-/* Takes up to three columns of every row at a time. */
-INLINE void scan_short_along(enum scan_op op, enum dtype dtype, struct scan_tile t)
+/* Along rows, floats go by fours as far as they can. */
+INLINE void scan_in_passes(enum scan_op op, enum dtype dtype, struct scan_tile t, bool along,
+                           bool stores)
 {
-    for (int64_t left = t.columns, taken; left > 0; left -= taken) {
-        taken = min_i64(left, 3);
-        if (taken == 3)
-            scan_short_rows(op, dtype, t, 3);
-        else if (taken == 2)
-            scan_short_rows(op, dtype, t, 2);
-        else
-            scan_short_rows(op, dtype, t, 1);
-        t.in.data += taken * dtype_size(dtype);
-        t.out.data += taken * dtype_size(dtype);
-    }
+    int64_t first = along && dtype == F32 ? t.columns & -4 : 0;
+    for (int64_t row = 0; first > 0 && row < t.rows; row++)
+        scan_floats_by_fours(op, t.out.data + row * t.out.stride, t.in.data + row * t.in.stride,
+                             first, &t.carries->reals[row]);
+    for (; first + FEW_COLUMNS <= t.columns; first += FEW_COLUMNS)
+        scan_few_columns(op, dtype, t, along, stores, first, FEW_COLUMNS);
+    if (t.columns - first == 2)
+        scan_few_columns(op, dtype, t, along, stores, first, 2);
+    else if (t.columns - first == 1)
+        scan_few_columns(op, dtype, t, along, stores, first, 1);
 }
 
 INLINE void scan_across(enum scan_op op, enum dtype dtype, struct scan_tile t, bool stores)
@@ -197,19 +204,25 @@ INLINE void scan_across(enum scan_op op, enum dtype dtype, struct scan_tile t, b
 
 INLINE void scan(enum scan_op op, enum dtype dtype, const struct scan_tile *t)
 {
-    bool stores_along = t->along && t->out.data;
-    if (stores_along && !is_extreme(op) && dtype != C128 && t->columns < SHORT_ROW)
-        scan_short_along(op, dtype, *t);
-    else if (stores_along && !is_extreme(op) && dtype == F32)
-        scan_along(op, dtype, *t, true, true);
-    else if (stores_along)
-        scan_along(op, dtype, *t, true, false);
-    else if (t->along)
-        scan_along(op, dtype, *t, false, false);
-    else if (t->out.data)
+    bool plain = !is_extreme(op) && dtype != C128;
+    bool stores = t->out.data != NULL;
+    if (t->along) {
+        if (!stores)
+            scan_along(op, dtype, *t, false);
+        else if (plain && (dtype == F32 || t->columns < SHORT_ROW))
+            scan_in_passes(op, dtype, *t, true, true);
+        else
+            scan_along(op, dtype, *t, true);
+    } else if (plain && t->columns < SHORT_ROW) {
+        if (stores)
+            scan_in_passes(op, dtype, *t, false, true);
+        else
+            scan_in_passes(op, dtype, *t, false, false);
+    } else if (stores) {
         scan_across(op, dtype, *t, true);
-    else
+    } else {
         scan_across(op, dtype, *t, false);
+    }
 }
 
 static void sum_f32(const struct scan_tile *t) { scan(SCAN_SUM, F32, t); }
