@@ -172,6 +172,16 @@ static const char *member_name(struct plan *p, const char *list, int index)
     return memcpy(at - length, list, length);
 }
 
+/* The descriptors of a long list are seldom in a near cache. */
+enum { MEMBERS_AHEAD = 6 };
+
+static void prefetch_tensor(const void *handle)
+{
+    const char *t = handle_get(HANDLE_TENSOR, handle);
+    for (size_t at = 0; t && at < sizeof(struct tensor) + CACHE_LINE; at += CACHE_LINE)
+        __builtin_prefetch(t + at);
+}
+
 static const view_list *import_list(struct plan *p, const char *name, unsigned role,
                                     enum handle_kind kind, const void *handle)
 {
@@ -183,6 +193,8 @@ static const view_list *import_list(struct plan *p, const char *name, unsigned r
     *list = (view_list){name, (int)array->count, (const view **)(list + 1)};
     const void *const *members = (const void *const *)array->items;
     for (int i = 0; i < list->count; i++) {
+        if (kind == HANDLE_TENSOR_LIST && i + MEMBERS_AHEAD < list->count)
+            prefetch_tensor(members[i + MEMBERS_AHEAD]);
         const char *member = member_name(p, name, i);
         list->items[i] = kind == HANDLE_TENSOR_LIST
                              ? add_tensor(p, member, role | ROLE_OPTIONAL, members[i])

@@ -5,6 +5,7 @@
 
 #include <stdalign.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "plan/checks.h"
 #include "plan/elementwise.h"
@@ -40,17 +41,25 @@ struct survey {
 
 /* ---- The survey ---- */
 
-static int compare_sites(const void *a, const void *b)
+/* `spare` has room for the first half. */
+static void merge_sites(struct site *sites, struct site *spare, int half, int count)
 {
-    uintptr_t first = ((const struct site *)a)->begin;
-    uintptr_t second = ((const struct site *)b)->begin;
-    return (first > second) - (first < second);
+    memcpy(spare, sites, (size_t)half * sizeof *sites);
+    for (int left = 0, right = half, to = 0; left < half; to++) {
+        bool takes_right = right < count && sites[right].begin < spare[left].begin;
+        sites[to] = takes_right ? sites[right++] : spare[left++];
+    }
 }
 
-static void sort_sites(struct site *sites, int count)
+/* The members of a list are often in order already. qsort would take a tenth of such a call. */
+static void sort_sites(struct site *sites, struct site *spare, int count)
 {
     if (count > FEW_SITES) {
-        qsort(sites, (size_t)count, sizeof *sites, compare_sites);
+        int half = count / 2;
+        sort_sites(sites, spare, half);
+        sort_sites(sites + half, spare, count - half);
+        if (sites[half].begin < sites[half - 1].begin)
+            merge_sites(sites, spare, half, count);
         return;
     }
     for (int i = 1; i < count; i++) {
@@ -75,7 +84,7 @@ static void locate_arguments(struct survey *s)
         uintptr_t address = (uintptr_t)buffer->address;
         s->sites[s->site_count++] = (struct site){address + span.begin, address + span.end, i};
     }
-    sort_sites(s->sites, s->site_count);
+    sort_sites(s->sites, s->sites + s->site_count, s->site_count);
 }
 
 static void form_groups(struct survey *s)
@@ -100,7 +109,8 @@ static bool take_survey(struct survey *s, const struct plan *p)
     size_t writes = 0;
     for (const struct step_node *node = p->steps; node; node = node->next)
         writes += (size_t)node->output_count;
-    size_t bytes = (size_t)p->buffer_count * (sizeof(struct site) + sizeof(struct site *)) +
+    size_t sites = (size_t)p->buffer_count * 3 / 2; /* with room for sorting */
+    size_t bytes = sites * sizeof(struct site) + (size_t)p->buffer_count * sizeof(struct site *) +
                    writes * sizeof(struct write);
     s->heap = bytes > LOCAL_BYTES ? malloc(bytes) : NULL;
     if (bytes > LOCAL_BYTES && !s->heap)
@@ -108,7 +118,7 @@ static bool take_survey(struct survey *s, const struct plan *p)
 
     s->plan = p;
     s->sites = (struct site *)(s->heap ? s->heap : s->local);
-    s->groups = (struct site **)(s->sites + p->buffer_count);
+    s->groups = (struct site **)(s->sites + sites);
     s->next_write = (struct write *)(s->groups + p->buffer_count);
     locate_arguments(s);
     form_groups(s);
