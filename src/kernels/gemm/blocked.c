@@ -110,7 +110,7 @@ static real *sums_of(const struct block_job *job, int64_t row)
 }
 
 /* All but the left factor, for one run of depth. */
-static struct strip strip_at(const struct block_job *job, int64_t row, int64_t k)
+INLINE struct strip strip_at(const struct block_job *job, int64_t row, int64_t k)
 {
     const struct product *p = job->p;
     struct part part = job->part;

@@ -39,20 +39,26 @@ INLINE void cheap_row(struct cheap_case c, char *out, const char *a, const char 
     }
 }
 
+INLINE void cheap_rows(struct cheap_case c, const struct map_rows *rows, float_op *op)
+{
+    struct map_rows r = *rows; /* a copy that no store can alias */
+    for (; r.rows > 0; r.rows--) {
+        cheap_row(c, r.out, r.in[0].data, r.in[1].data, r.columns, op);
+        r.out += r.out_row_stride;
+        r.in[0].data += r.in[0].row_stride;
+        r.in[1].data += r.in[1].row_stride;
+    }
+}
+
 INLINE void cheap_loop_as(enum dtype dtype, const struct map_rows *r, enum result_kind kind,
                           float_op *op)
 {
-    for (int64_t row = 0; row < r->rows; row++) {
-        char *out = r->out + row * r->out_row_stride;
-        const char *a = r->in[0].data + row * r->in[0].row_stride;
-        const char *b = r->in[1].data + row * r->in[1].row_stride;
-        if (r->in[0].single)
-            cheap_row((struct cheap_case){dtype, kind, true, false}, out, a, b, r->columns, op);
-        else if (r->in[1].single)
-            cheap_row((struct cheap_case){dtype, kind, false, true}, out, a, b, r->columns, op);
-        else
-            cheap_row((struct cheap_case){dtype, kind, false, false}, out, a, b, r->columns, op);
-    }
+    if (r->in[0].single)
+        cheap_rows((struct cheap_case){dtype, kind, true, false}, r, op);
+    else if (r->in[1].single)
+        cheap_rows((struct cheap_case){dtype, kind, false, true}, r, op);
+    else
+        cheap_rows((struct cheap_case){dtype, kind, false, false}, r, op);
 }
 
 /* For an operation of two inputs and no parameters. */
