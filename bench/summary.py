@@ -6,7 +6,7 @@ from collections import defaultdict
 from .registry import FLOATS, Row
 from .results import Measured, Result
 
-HEADING = f"{'':52}{'ours µs':>10}{'torch µs':>11}{'ratio':>7}{'target':>7}{'of limit':>9}"
+HEADING = f"{'':60}{'ours µs':>10}{'torch µs':>11}{'ratio':>7}{'target':>7}{'of limit':>9}"
 # PyTorch's products in half precision are untuned, and would flatter the mean.
 PRODUCTS = "matmul", "mv", "conv", "attention"
 
@@ -15,7 +15,7 @@ def line(row: Row, result: Result) -> str:
     share = "" if result.limit is None else f"{result.share:.0%}"
     verdict = "SHORT" if result.falls_short(row) else "at limit"
     return (
-        f"{row.label:52}{result.ours * 1e6:10.2f}{result.theirs * 1e6:11.2f}"
+        f"{row.label:60}{result.ours * 1e6:10.2f}{result.theirs * 1e6:11.2f}"
         f"{result.ratio:7.2f}{row.target:7.2f}{share:>9}"
         f"  {'' if result.ratio >= row.target else verdict}"
     ).rstrip()

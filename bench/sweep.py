@@ -1,7 +1,7 @@
 """An operator or two of each engine over many shapes, to find the cliffs between them."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 
@@ -14,12 +14,17 @@ from .summary import line
 CLIFF = 1.5
 # Powers of two, of elements. The largest is 256 MiB in float32.
 SMALLEST, LARGEST = 4, 26
-RESHAPED = 18
+IN_CACHE, IN_MEMORY = 18, 23
 ROW_LENGTHS = 2, 3, 5, 8, 13, 17, 31, 32, 33, 64, 100, 257, 1024, 5001, 32768, 87381
+FEW_ROW_LENGTHS = 3, 17, 32, 100, 1001, 4096
 
 
 def select_rows(size: Shape, dtype: torch.dtype) -> Work:
     return indexing.selection(random(size, dtype), 0, torch.randint(size[0], size[:1]))
+
+
+def cast_to_half(size: Shape, dtype: torch.dtype) -> Work:
+    return copy.cast(random(size, dtype), torch.float16)
 
 
 def square_product(size: Shape, dtype: torch.dtype) -> Work:
@@ -32,7 +37,7 @@ OPERATORS: dict[str, tuple[Setup, int]] = {
     "add": (arith.dense_add, LARGEST),
     "add a column": (arith.add_column, 24),
     "gelu": (gelu.gelu, LARGEST),
-    "cast to bfloat16": (lambda size, _: copy.cast_from_float32(size, torch.bfloat16), LARGEST),
+    "cast to float16": (cast_to_half, LARGEST),
     "transposed copy": (copy.transposed_copy, LARGEST),
     "softmax": (softmax.forward("aclnnSoftmax", -1), LARGEST),
     "layer_norm": (layer_norm.layer_norm, LARGEST),
@@ -45,6 +50,7 @@ OPERATORS: dict[str, tuple[Setup, int]] = {
     "sort": (sorting.sort, 20),
     "matmul": (square_product, 21),
 }
+SLOW = "sort", "matmul"
 
 
 def growing(largest: int) -> Iterator[Shape]:
@@ -54,13 +60,24 @@ def growing(largest: int) -> Iterator[Shape]:
         yield (side, side) if power % 2 == 0 else (int(side * 1.3) | 1, int(side * 1.5) | 1)
 
 
+def reshaped(power: int, lengths: Sequence[int]) -> list[Shape]:
+    return [(2**power // length, length) for length in lengths]
+
+
 def all_series() -> Iterator[list[Row]]:
-    """For each operator, its sizes; then the same number of elements in rows of many lengths."""
+    """For each operator, its sizes; then equal sizes in rows of many lengths."""
+    single, brain = torch.float32, torch.bfloat16
     for name, (setup, largest) in OPERATORS.items():
         lengths = [it for it in ROW_LENGTHS if name != "matmul" or it <= 1024]
-        by_length = [(2**RESHAPED // length, length) for length in lengths]
-        for title, shapes in ("size", growing(largest)), ("row length", by_length):
-            yield [Row(f"{name} by {title}", it, torch.float32, FLOOR, setup) for it in shapes]
+        series = [
+            ("size", single, list(growing(largest))),
+            ("row length", single, reshaped(IN_CACHE, lengths)),
+        ]
+        if name not in SLOW:
+            series.append(("row length", brain, reshaped(IN_CACHE, lengths)))
+            series.append(("row length in memory", single, reshaped(IN_MEMORY, FEW_ROW_LENGTHS)))
+        for title, dtype, shapes in series:
+            yield [Row(f"{name} by {title}", it, dtype, FLOOR, setup) for it in shapes]
 
 
 def cost(measured: Measured) -> float:
