@@ -8,7 +8,7 @@ import torch
 from tests.harness import Out
 from tests.harness.call import Call, array, run
 from tests.harness.layouts import arranged, dense
-from tests.harness.library import AclError, Library
+from tests.harness.library import HOST_TO_HOST, AclError, Library
 from tests.harness.samples import Generator
 from tests.operators.sorting import elements
 from tests.test_operators import ENTRIES, Case
@@ -140,9 +140,12 @@ def descriptor_of(call, name):
 
 
 def numbers_of(call, name, getter="aclGetViewShape"):
-    numbers, count = ctypes.POINTER(ctypes.c_int64)(), ctypes.c_uint64()
-    call.library.call(getter, descriptor_of(call, name), ctypes.byref(numbers), ctypes.byref(count))
-    return tuple(numbers[: count.value])
+    address, count = ctypes.c_void_p(), ctypes.c_uint64()
+    call.library.call(getter, descriptor_of(call, name), ctypes.byref(address), ctypes.byref(count))
+    # The library copies them, since it may be in another process.
+    numbers = (ctypes.c_int64 * count.value)()
+    call.library.copy(numbers, address, ctypes.sizeof(numbers), HOST_TO_HOST)
+    return tuple(numbers)
 
 
 X = torch.tensor([[3, 0, 3, 3, 0], [1, 0, 1, 7, 0]])

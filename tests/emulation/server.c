@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { INTEGERS = 24, REALS = 8 };
+enum { INTEGERS = 56, REALS = 8 };
 
 /* Followed by the contents of each buffer. The reply is the result, and then those again. */
 struct request {
@@ -24,7 +24,12 @@ struct request {
  * 8 bytes of stack. So one prototype can call any function of the interface. */
 #define EIGHT(type) type, type, type, type, type, type, type, type
 #define EIGHT_OF(a) (a)[0], (a)[1], (a)[2], (a)[3], (a)[4], (a)[5], (a)[6], (a)[7]
-typedef uint64_t any_function(EIGHT(double), EIGHT(uint64_t), EIGHT(uint64_t), EIGHT(uint64_t));
+#define ALL(type) \
+    EIGHT(type), EIGHT(type), EIGHT(type), EIGHT(type), EIGHT(type), EIGHT(type), EIGHT(type)
+#define ALL_OF(a)                                                                               \
+    EIGHT_OF(a), EIGHT_OF((a) + 8), EIGHT_OF((a) + 16), EIGHT_OF((a) + 24), EIGHT_OF((a) + 32), \
+        EIGHT_OF((a) + 40), EIGHT_OF((a) + 48)
+typedef uint64_t any_function(EIGHT(double), ALL(uint64_t));
 
 static void require(bool condition, const char *what)
 {
@@ -49,8 +54,7 @@ static void serve(void *library, struct request *request)
 
     any_function *function = (any_function *)dlsym(library, request->function);
     require(function, "the library has no such function");
-    uint64_t result = function(EIGHT_OF(request->reals), EIGHT_OF(integers), EIGHT_OF(integers + 8),
-                               EIGHT_OF(integers + 16));
+    uint64_t result = function(EIGHT_OF(request->reals), ALL_OF(integers));
     const char *text = request->returns_string ? (const char *)(uintptr_t)result : "";
     if (request->returns_string)
         result = strlen(text);

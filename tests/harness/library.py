@@ -15,7 +15,7 @@ BUILD = Path(os.environ.get("FOOTHILL_BUILD", ROOT / "build")).resolve()
 EMULATOR = os.environ.get("FOOTHILL_TEST_EMULATOR")
 OPERATORS = {operator.name: operator for operator in read_tables()}
 
-HOST_TO_DEVICE, DEVICE_TO_HOST = 1, 2
+HOST_TO_HOST, HOST_TO_DEVICE, DEVICE_TO_HOST = 0, 1, 2
 NULLPTR, INVALID = 161001, 161002
 CONSTRUCTORS = "Tensor", "Scalar", "IntArray", "BoolArray", "TensorList", "ScalarList"
 

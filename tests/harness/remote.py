@@ -8,8 +8,8 @@ import shlex
 import subprocess
 import weakref
 
-INTEGERS, REALS = 24, 8
-DEVICE_TO_HOST = 2
+INTEGERS, REALS = 56, 8
+HOST_TO_HOST, DEVICE_TO_HOST = 0, 2
 
 
 class Request(ctypes.Structure):
@@ -56,7 +56,7 @@ class RemoteFunction:
     def __call__(self, *given):
         arguments = list(given)
         # The only two that get a bare address in this process.
-        if self.name == "aclrtMemcpy" and (size := given[3].value):
+        if self.name == "aclrtMemcpy" and given[4] != HOST_TO_HOST and (size := given[3].value):
             host = 0 if given[4] == DEVICE_TO_HOST else 2
             arguments[host] = (ctypes.c_char * size).from_address(given[host].value)
         elif self.name == "aclCreateScalar":
