@@ -58,3 +58,23 @@ def test_an_unknown_rounding_mode_in_a_tensor_is_a_fault(library):
     arguments = {"x": [VALUES], "out": [Out(VALUES.dtype, VALUES.shape)]}
     with pytest.raises(AclError, match="roundMode is 4"):
         run(library, "aclnnForeachRoundOffNumber", roundMode=torch.tensor([4]), **arguments)
+
+
+@pytest.mark.parametrize("shift", [0, -1, 1, 40])
+def test_members_that_are_worth_threads(library, shift):
+    """Each output lies on its own input, on a neighbour's, or on none. One member is large."""
+    count, room = 40, 70000
+    x = [torch.arange(room if i == 7 else 4000 + i, dtype=torch.float32) + i for i in range(count)]
+    outputs = OUTPUTS[:count]
+
+    def layout(name, _shape):
+        place = int(name[name.index("[") + 1 : -1]) + 1 + shift * name.startswith("out")
+        return Layout((1,), place * room, (2 * count + 2) * room)
+
+    arguments = {"x": x, "out": [Out(it.dtype, it.shape) for it in x]}
+    sharing = dict.fromkeys([*outputs, *(f"x[{index}]" for index in range(1, count))], "x[0]")
+    for _ in range(2):  # parallel loops alternate in direction
+        with Call(library, "aclnnForeachNeg", arguments, layout, sharing) as call:
+            call.run()
+            found = call.read(outputs)
+        assert all(torch.equal(found[name], -it) for name, it in zip(outputs, x, strict=True))

@@ -241,6 +241,62 @@ static aclnnStatus check_inputs_intact(struct survey *s)
     return ACLNN_SUCCESS;
 }
 
+/* ---- Steps that may run side by side, such as those for the members of a list ---- */
+
+/* Fewer steps, or less work, would gain less than finding out costs. */
+enum { LEAST_INDEPENDENT_STEPS = 4, LEAST_INDEPENDENT_ELEMENTS = 256 * KIB };
+
+/* One buffer stands for all of its group. */
+static int representative(const struct survey *s, const view *v)
+{
+    return s->groups[v->buffer] ? s->groups[v->buffer]->buffer : v->buffer;
+}
+
+/* `writers` has a null for each buffer. */
+static bool maps_are_independent(const struct survey *s, const struct step_node **writers)
+{
+    for (const struct step_node *node = s->plan->steps; node; node = node->next) {
+        const struct step_node **writer = &writers[representative(s, node->step.out[0])];
+        if (*writer)
+            return false;
+        *writer = node;
+    }
+    for (const struct step_node *node = s->plan->steps; node; node = node->next) {
+        for (int i = 0; i < node->input_count; i++) {
+            const view *input = node->step.in[i];
+            const struct step_node *writer =
+                input->buffer >= 0 ? writers[representative(s, input)] : NULL;
+            if (writer && writer != node)
+                return false;
+        }
+    }
+    return true;
+}
+
+static void list_independent_steps(struct plan *p, const struct survey *s)
+{
+    if (p->elements < LEAST_INDEPENDENT_ELEMENTS || p->workspace_size > 0 || p->true_shapes)
+        return;
+    int64_t count = 0;
+    for (const struct step_node *node = p->steps; node; node = node->next, count++)
+        if (node->step.engine != ENGINE_MAP)
+            return;
+    if (count < LEAST_INDEPENDENT_STEPS)
+        return;
+
+    /* No two write one buffer, so the list then fits where the writers were. */
+    size_t bytes = (size_t)p->buffer_count * sizeof(struct step_node *);
+    const struct step_node **nodes = plan_alloc(p, bytes);
+    if (!nodes)
+        return;
+    memset((void *)nodes, 0, bytes);
+    if (!maps_are_independent(s, nodes))
+        return;
+    for (const struct step_node *node = p->steps; node; node = node->next)
+        nodes[p->independent_count++] = node;
+    p->independent_steps = nodes;
+}
+
 void resolve_hazards(struct plan *p)
 {
     for (const struct buffer *it = p->buffers; it < p->buffers + p->buffer_count; it++)
@@ -258,6 +314,8 @@ void resolve_hazards(struct plan *p)
         p->status = check_outputs_apart(&survey);
         save_clobbered_inputs(p, &survey);
     }
+    if (plan_ok(p))
+        list_independent_steps(p, &survey);
     free(survey.heap);
 }
 

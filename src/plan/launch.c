@@ -12,6 +12,7 @@
 #include "plan/true_shape.h"
 #include "runtime/api.h"
 #include "runtime/host.h"
+#include "runtime/pool.h"
 #include "runtime/stream.h"
 
 /* Below this, handing the work to another thread would take about as long as doing it. */
@@ -28,17 +29,57 @@ static char *address_of(const struct launch *launch, const view *v)
     return base ? base + v->offset : NULL;
 }
 
+static void compute_step(const struct launch *launch, const struct step_node *node,
+                         struct fault *fault)
+{
+    struct bound_step bound = {.step = &node->step, .fault = fault};
+    for (int i = 0; i < node->output_count; i++)
+        bound.out[i] = address_of(launch, node->step.out[i]);
+    for (int i = 0; i < node->input_count; i++)
+        bound.in[i] = address_of(launch, node->step.in[i]);
+    engine_run(&bound);
+}
+
+/* Small steps are the chunks of one parallel loop, and a large one has a loop of its own. They are
+ * maps, which no data can make fail. */
+struct side_by_side {
+    const struct launch *launch;
+    struct fault *fault;
+    int64_t largest_small, steps_per_chunk;
+};
+
+static void compute_small_steps(void *context, int64_t chunk)
+{
+    const struct side_by_side *job = context;
+    const struct plan *p = job->launch->plan;
+    int64_t end = min_i64((chunk + 1) * job->steps_per_chunk, p->independent_count);
+    for (int64_t i = chunk * job->steps_per_chunk; i < end; i++)
+        if (view_count(p->independent_steps[i]->step.out[0]) <= job->largest_small)
+            compute_step(job->launch, p->independent_steps[i], job->fault);
+}
+
+static void compute_side_by_side(const struct launch *launch, struct fault *fault)
+{
+    enum { CHUNKS_PER_THREAD = 16, ALWAYS_SMALL = 64 * KIB };
+    const struct plan *p = launch->plan;
+    int64_t chunks = CHUNKS_PER_THREAD * pool_threads();
+    struct side_by_side job = {launch, fault, max_i64(p->elements / chunks, ALWAYS_SMALL),
+                               ceil_div(p->independent_count, chunks)};
+    parallel_for(ceil_div(p->independent_count, job.steps_per_chunk), compute_small_steps, &job);
+    for (const struct step_node *node = p->steps; node; node = node->next)
+        if (view_count(node->step.out[0]) > job.largest_small)
+            compute_step(launch, node, fault);
+}
+
 static void compute_steps(const struct launch *launch, struct fault *fault)
 {
-    for (const struct step_node *node = launch->plan->steps; node && !fault->status;
-         node = node->next) {
-        struct bound_step bound = {.step = &node->step, .fault = fault};
-        for (int i = 0; i < node->output_count; i++)
-            bound.out[i] = address_of(launch, node->step.out[i]);
-        for (int i = 0; i < node->input_count; i++)
-            bound.in[i] = address_of(launch, node->step.in[i]);
-        engine_run(&bound);
+    if (launch->in_any_order) {
+        compute_side_by_side(launch, fault);
+        return;
     }
+    for (const struct step_node *node = launch->plan->steps; node && !fault->status;
+         node = node->next)
+        compute_step(launch, node, fault);
     if (!fault->status && launch->plan->true_shapes)
         report_true_shapes(launch->plan, launch->workspace.bytes);
 }
@@ -150,6 +191,7 @@ static aclnnStatus bind_all(struct launch *launch, char *workspace, uint64_t wor
 {
     const struct plan *p = launch->plan;
     aclnnStatus status = p->readdressed ? recheck_hazards(p) : ACLNN_SUCCESS;
+    launch->in_any_order = p->independent_steps && !p->readdressed;
     for (int i = 0; i < p->buffer_count && !status; i++)
         if (p->buffers[i].used)
             status = bind_argument(&launch->arguments[i], &p->buffers[i]);

@@ -15,6 +15,7 @@ struct binding {
 struct launch {
     struct task task;
     struct plan *plan;
+    bool in_any_order; /* whether its steps are independent at these addresses */
     struct binding workspace;
     struct binding arguments[];
 };

@@ -48,6 +48,10 @@ struct plan {
     int64_t workspace_size;
     const struct true_shape *true_shapes; /* of outputs whose shape depends on data */
 
+    /* All steps, if they are many maps of which none touches what another writes; else null. */
+    const struct step_node **independent_steps;
+    int64_t independent_count;
+
     bool repeatable;
     bool readdressed;
     atomic_int references; /* the executor's handle, and each queued launch */
