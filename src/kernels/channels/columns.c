@@ -95,6 +95,21 @@ static struct patch pad_row(struct padded_row *padded, const struct patch *sheet
                           .rows = 1,    .channels = 1, .length = BLOCK_LANES};
 }
 
+/* Hardware loses track of a sheet whose rows are only parts of the tensor's. */
+INLINE void prefetch_next_rows(enum dtype dtype, bool with_dy, const struct patch *p, int64_t at,
+                               int rows)
+{
+    if (p->row_stride == p->length)
+        return;
+    UNROLL
+    for (int r = rows; r < 2 * rows; r++) {
+        int64_t bytes = (at + r * p->row_stride) * dtype_size(dtype);
+        __builtin_prefetch(p->x + bytes, 0, 2);
+        if (with_dy)
+            __builtin_prefetch(p->dy + bytes, 0, 2);
+    }
+}
+
 /* ---- Sums ---- */
 
 struct column_sums {
@@ -108,6 +123,7 @@ INLINE void sum_rows(enum dtype dtype, bool with_dy, const struct patch *p, int6
         int64_t at = row * p->row_stride + block_start(i, p->length);
         struct block center = columns->center.blocks[b];
         struct block_sums sums = {0};
+        prefetch_next_rows(dtype, with_dy, p, at, rows);
         UNROLL
         for (int r = 0; r < rows; r++)
             accumulate(&sums, load_factors(dtype, with_dy, p, at + r * p->row_stride, center));
@@ -195,6 +211,7 @@ INLINE void map_rows(enum dtype dtype, bool with_dy, const struct patch *p, int6
 
     for (int64_t i = start, b = 0; i < last; i += BLOCK_LANES, b++) {
         affine = affine_of_block(with_dy, columns, b);
+        prefetch_next_rows(dtype, with_dy, p, i, rows);
         UNROLL
         for (int r = 0; r < rows; r++) {
             int64_t at = i + r * p->row_stride;
@@ -212,7 +229,10 @@ INLINE void map_sheet_as(enum dtype dtype, bool with_dy, const struct patch *she
     struct patch p = *sheet;
     p.stream = can_stream(sheet);
     int64_t row = 0;
-    for (; row + MAPPED_ROWS <= p.rows; row += MAPPED_ROWS)
+    /* Streaming parts of lines to rows that are far apart, in turn, is slow. */
+    bool streams_parts =
+        p.stream && BLOCK_LANES * dtype_size(dtype) < CACHE_LINE && p.row_stride != p.length;
+    for (; !streams_parts && row + MAPPED_ROWS <= p.rows; row += MAPPED_ROWS)
         map_rows(dtype, with_dy, &p, row, MAPPED_ROWS, columns);
     for (; row < p.rows; row++)
         map_rows(dtype, with_dy, &p, row, 1, columns);
