@@ -196,6 +196,14 @@ INLINE void store_f32(enum dtype dtype, void *to, int64_t i, float value)
 INLINE void convert_plain_as(void *to, enum dtype to_dtype, const void *from, enum dtype from_dtype,
                              int64_t count)
 {
+    /* Few ISAs have vectors for these, and so short a loop halves its speed if it crosses a line.
+     */
+    if (from_dtype == I64 && dtype_in(to_dtype, ALL_FLOATS)) {
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < count; i++)
+            store_i64(to_dtype, to, i, load_integer(I64, from, i), false);
+        return;
+    }
     for (int64_t i = 0; i < count; i++) {
         if (from_dtype == F32)
             store_f32(to_dtype, to, i, ((const any_f32 *)from)[i]);

@@ -129,6 +129,7 @@ INLINE void scan_along(enum scan_op op, enum dtype dtype, struct scan_tile t, bo
         int64_t i = 0;
         if (!stores && op == SCAN_SUM && dtype_in(dtype, ALL_FLOATS))
             i = add_up(dtype, in, t.columns, &carry.real);
+#pragma GCC unroll 4
         for (; i < t.columns; i++) {
             carry = join(op, dtype, carry, load_element(dtype, in, i, t.position + i));
             if (stores)
