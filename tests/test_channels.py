@@ -3,7 +3,6 @@
 import ctypes
 import math
 
-import numpy as np
 import pytest
 import torch
 
@@ -11,7 +10,7 @@ from tests.harness.accuracy import differs
 from tests.harness.call import FORMAT_ND, Call, Out, array, run
 from tests.harness.dtypes import ACL_DTYPES, FLOATS
 from tests.harness.entries import ENTRIES
-from tests.harness.layouts import Layout, arranged, dense
+from tests.harness.layouts import FILLER, Layout, arranged, dense
 from tests.harness.samples import FULL, Generator
 from tests.test_operators import Case
 
@@ -205,9 +204,8 @@ def test_group_norm_with_the_statistics_buffers_of_ggml(library):
         call.run()
         shared = call.placed.pop("meanOut").storage.download()
         out = call.read(["out"])["out"]
-    truth, _, rstd = torch.native_group_norm(x, None, None, 1, 6, 20, 3, 0.0)
-    torch.testing.assert_close(out, truth)
-    torch.testing.assert_close(torch.from_numpy(shared[3:15].copy().view(np.float32)), rstd[0])
+    torch.testing.assert_close(out, torch.nn.functional.group_norm(x, 3, eps=0.0))
+    assert (shared == FILLER).all()
 
 
 def test_softmax_backward_onto_its_own_input(library):

@@ -79,6 +79,10 @@ static aclnnStatus readdress(struct plan *p, struct buffer *buffer, size_t index
         if (p->buffers[i].descriptor == handle)
             return fail(ACLNN_ERR_PARAM_INVALID, "index %zu of %s is %s, but tensor is its %s",
                         index, p->info->name, buffer->view->name, p->buffers[i].view->name);
+    if (buffer->discarded)
+        return fail(ACLNN_ERR_PARAM_INVALID,
+                    "%s overlapped another output, so %s does not write it; run phase one again",
+                    buffer->view->name, p->info->name);
     bool cut_by_a_run = buffer->descriptor == handle && has_true_shape(p, buffer->view->buffer);
     if (tensor->problem || !(cut_by_a_run || same_layout(buffer->view, &tensor->view)))
         return fail(ACLNN_ERR_PARAM_INVALID,

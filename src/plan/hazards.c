@@ -140,13 +140,15 @@ static bool outputs_collide(const struct plan *p, int first, int second)
         return false;
     enum overlap overlap = overlap_of(p, a->view, b->view);
     bool may_overlap = first < 64 && (b->may_overlap >> first & 1);
-    return overlap != OVERLAP_NONE && !(may_overlap && (overlap == OVERLAP_SAME || b->in_part));
+    return overlap != OVERLAP_NONE && !(may_overlap && overlap == OVERLAP_SAME);
 }
 
 static aclnnStatus check_outputs_apart(const struct survey *s)
 {
     const struct site *end = s->sites + s->site_count;
     for (const struct site *a = s->sites; a < end; a++) {
+        if (!s->plan->buffers[a->buffer].written)
+            continue;
         for (const struct site *b = a + 1; b < end && b->begin < a->end; b++) {
             int first = a->buffer < b->buffer ? a->buffer : b->buffer;
             int second = a->buffer < b->buffer ? b->buffer : a->buffer;

@@ -149,19 +149,9 @@ static aclnnStatus bind_argument(struct binding *binding, const struct buffer *b
 {
     const view *v = buffer->view;
     int64_t alignment = dtype_size(v->dtype) >> dtype_in(v->dtype, COMPLEX | SET(C32));
-    if ((uintptr_t)buffer->address & (uintptr_t)(alignment - 1) && !buffer->in_part)
+    if ((uintptr_t)buffer->address & (uintptr_t)(alignment - 1))
         return fail_misaligned(v->name, buffer->address, alignment);
     return bind(binding, v->name, buffer->address, view_span(v), RULE_OUT_OF_BOUNDS);
-}
-
-/* Outputs that lie on top of each other hold nothing that the caller can use. */
-static bool is_garbled(const struct plan *p, const struct buffer *buffer)
-{
-    for (const struct buffer *it = p->buffers; it < p->buffers + p->buffer_count; it++)
-        if (it != buffer && it->in_part && buffer->in_part &&
-            views_overlap(it->view, it->address, buffer->view, buffer->address) != OVERLAP_NONE)
-            return true;
-    return false;
 }
 
 static aclnnStatus bind_workspace(struct launch *launch, char *address, uint64_t size)
@@ -180,8 +170,7 @@ static aclnnStatus bind_workspace(struct launch *launch, char *address, uint64_t
     for (int i = 0; i < p->buffer_count && !status; i++) {
         const struct buffer *it = &p->buffers[i];
         if (it->used && launch->arguments[i].block == launch->workspace.block &&
-            views_overlap(&bytes, address, it->view, it->address) != OVERLAP_NONE &&
-            !is_garbled(p, it))
+            views_overlap(&bytes, address, it->view, it->address) != OVERLAP_NONE)
             status = fail(ACLNN_ERR_PARAM_INVALID, "workspace overlaps %s", it->view->name);
     }
     return status;

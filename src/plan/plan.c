@@ -6,8 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plan/overlap.h"
+
+#ifdef __SANITIZE_ADDRESS__
+/* A block for each piece, so that an overrun shows, and a test can make any of them fail. */
+enum { FIRST_BLOCK_BYTES = 0, LATER_BLOCK_BYTES = 1 };
+#else
 /* The first block comes with the plan, and holds all of a simple one. */
-enum { FIRST_BLOCK_BYTES = 2 * KIB, LATER_BLOCK_BYTES = 8 * KIB, ALIGNMENT = alignof(max_align_t) };
+enum { FIRST_BLOCK_BYTES = 2 * KIB, LATER_BLOCK_BYTES = 8 * KIB };
+#endif
+enum { ALIGNMENT = alignof(max_align_t) };
 
 /* About as much arithmetic as takes the time of moving one element. */
 enum { FLOPS_PER_ELEMENT = 16 };
@@ -23,7 +31,7 @@ struct plan *plan_new(struct operator_info *info)
     struct plan *p = malloc(header + FIRST_BLOCK_BYTES);
     if (!p)
         return NULL;
-    memset(p, 0, offsetof(struct plan, spare_view));
+    memset(p, 0, sizeof *p);
     p->info = info;
     p->steps_end = &p->steps;
     atomic_init(&p->references, 1);
@@ -65,10 +73,19 @@ void *plan_alloc(struct plan *p, size_t bytes)
     return p->arena_next - bytes;
 }
 
+/* A plan function goes on for a few steps after the host's memory has run out, and needs distinct
+ * views until then. Nothing that it makes with them is run. */
+static view *spare_view(void)
+{
+    static view spares[4 * KIB];
+    static atomic_uint taken;
+    return &spares[taken++ % COUNT_OF(spares)];
+}
+
 view *plan_clone(struct plan *p, const view *v)
 {
     view *copy = plan_alloc(p, sizeof *copy);
-    return memmove(copy ? copy : &p->spare_view, v, sizeof *v);
+    return memmove(copy ? copy : spare_view(), v, sizeof *v);
 }
 
 /* ---- Errors ---- */
@@ -167,9 +184,14 @@ void plan_allow_overlap(struct plan *p, const view *a, const view *b)
     }
 }
 
-void plan_allow_partial_overlap(struct plan *p, const view *a, const view *b)
+bool plan_discard_if_overlapping(struct plan *p, const view *a, const view *b)
 {
-    plan_allow_overlap(p, a, b);
-    if (a && b && a->buffer >= 0 && b->buffer >= 0)
-        p->buffers[a->buffer].in_part = p->buffers[b->buffer].in_part = true;
+    if (!a || !b || a->buffer < 0 || b->buffer < 0 || view_count(a) == 0 || view_count(b) == 0)
+        return false;
+    struct buffer *first = &p->buffers[a->buffer];
+    struct buffer *second = &p->buffers[b->buffer];
+    first->discarded = second->discarded =
+        first->address && second->address &&
+        views_overlap(a, first->address, b, second->address) == OVERLAP_PARTIAL;
+    return first->discarded;
 }

@@ -12,6 +12,11 @@
 
 struct plan;
 
+/* A tensor has fewer elements than this, counting an empty dimension as 1. */
+#define MAX_ELEMENTS ((int64_t)1 << 56)
+/* The largest extent for which a plan may hold something for each index, such as a step. */
+enum { MAX_UNROLLED = 1000000 };
+
 /* An optional argument that is absent is null, and so may a member of a list be. */
 typedef struct view_list {
     const char *name;
@@ -42,5 +47,6 @@ void *plan_alloc(struct plan *p, size_t bytes);
 void plan_step(struct plan *p, const struct step *step, size_t attributes_size);
 /* Lets two outputs be the very same elements, which is otherwise refused. The later write wins. */
 void plan_allow_overlap(struct plan *p, const view *a, const view *b);
-/* The same for any overlap, and so at any alignment. The caller writes each with a plan_copy. */
-void plan_allow_partial_overlap(struct plan *p, const view *a, const view *b);
+/* Whether two outputs overlap in part, so that neither could hold its result. An operator that
+ * accepts this must then write neither, and the executor refuses new addresses for them. */
+bool plan_discard_if_overlapping(struct plan *p, const view *a, const view *b);

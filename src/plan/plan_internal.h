@@ -15,8 +15,8 @@ struct buffer {
     bool channels_last; /* by its format's tag */
     bool used;
     bool written;
+    bool discarded;       /* an output that the plan leaves out because of where it lies */
     uint64_t may_overlap; /* a bit for each of the first buffers */
-    bool in_part;         /* the overlap may begin at any byte */
 };
 
 struct step_node {
@@ -59,7 +59,6 @@ struct plan {
     char *arena_next;
     char *arena_end;
     struct arena_block *arena_blocks;
-    view spare_view; /* handed out when the host's memory has run out */
 };
 
 struct plan *plan_new(struct operator_info *info);

@@ -1,4 +1,5 @@
 /* Executors: launching, repeating, readdressing, and what a launch checks. */
+#include "aclnnop/aclnn_group_norm.h"
 #include "support.h"
 
 enum { LENGTH = 64 };
@@ -189,6 +190,24 @@ static void view_must_lie_in_its_block(void)
     assert_fails(zero(new_vector(ACL_FLOAT, 4, block)), 161002, "it was freed");
 }
 
+static void a_discarded_output_takes_no_new_address(void)
+{
+    start_device();
+    aclTensor *x = new_vector(ACL_FLOAT, 4, device_bytes(16, 0));
+    char *shared = device_bytes(16, 0);
+    aclTensor *mean = new_vector(ACL_FLOAT, 2, shared);
+    aclTensor *rstd = new_vector(ACL_FLOAT, 2, shared + 2);
+    uint64_t size;
+    aclOpExecutor *executor;
+    assert_ok(aclnnGroupNormGetWorkspaceSize(x, NULL, NULL, 1, 2, 2, 2, 0, x, mean, rstd, &size,
+                                             &executor));
+    assert_fails(aclSetOutputTensorAddr(executor, 2, rstd, shared + 8), 161002,
+                 "rstdOut overlapped another output");
+    assert_fails(aclnnGroupNormGetWorkspaceSize(x, NULL, NULL, 1, 2, 2, 2, 0, x, mean, mean, &size,
+                                                &executor),
+                 161002, "are both written, but overlap");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -201,6 +220,7 @@ int main(void)
         TEST(new_overlap_is_refused_unless_harmless),
         TEST(workspace_is_checked),
         TEST(view_must_lie_in_its_block),
+        TEST(a_discarded_output_takes_no_new_address),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,7 +46,7 @@ static const view *statistic_for(struct plan *p, const struct channels_call *cal
     const view *v = call->out[output];
     if (!v || is_running(call, output))
         return plan_dense_as(p, v, dtype);
-    return call->statistics_last ? plan_temp_like(p, dtype, v) : plan_dense_for_as(p, v, dtype);
+    return plan_dense_for_as(p, v, dtype);
 }
 
 void plan_channels(struct plan *p, const struct channels_call *call)

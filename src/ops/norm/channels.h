@@ -10,7 +10,6 @@ struct channels_call {
     struct channels_attributes attributes; /* the shape is that of NCHW: inner is H·W */
     const view *in[MAX_STEP_INPUTS];
     const view *out[MAX_STEP_OUTPUTS];
-    bool statistics_last; /* they reach their arguments only after the result is complete */
 };
 
 /* Works in channels-last order if X lies so. Statistics and sums over no elements are 0. */

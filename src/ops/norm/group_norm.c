@@ -33,17 +33,19 @@ void plan_group_norm(struct plan *p, const view *self, const view *gamma, const 
                      int64_t batches, int64_t channels, int64_t pixels, int64_t groups, double eps,
                      const view *out, const view *mean, const view *rstd)
 {
-    /* Paddle passes an int, which leaves the upper half of the register undefined. ggml's buffers
-     * for the statistics overlap, and it never reads them. */
+    /* Paddle passes an int, which leaves the upper half of the register undefined. */
     groups = (int32_t)groups;
-    plan_allow_partial_overlap(p, mean, rstd);
     struct channels_call call = {
         CHANNELS_NORMALIZE,
         expect_groups(p, self, batches, channels, pixels, groups, mean, rstd),
         .in = {[CHANNELS_X] = self, [CHANNELS_WEIGHT] = gamma, [CHANNELS_BIAS] = beta},
-        .out = {[CHANNELS_RESULT] = out, [CHANNELS_MEAN_OUT] = mean, [CHANNELS_INVSTD_OUT] = rstd},
-        .statistics_last = true,
+        .out = {[CHANNELS_RESULT] = out},
     };
+    /* ggml's buffers for the statistics are too small, and it never reads them. */
+    if (!plan_discard_if_overlapping(p, mean, rstd)) {
+        call.out[CHANNELS_MEAN_OUT] = mean;
+        call.out[CHANNELS_INVSTD_OUT] = rstd;
+    }
     call.attributes.epsilon = eps;
     expect_like(p, out, self);
     EXPECT_PARAMETERS(p, self, channels, gamma, beta);
