@@ -83,6 +83,16 @@ bool expect_like(struct plan *p, const view *v, const view *model)
     return expect_same_dtype(p, v, model) && expect_same_shape(p, v, model);
 }
 
+bool expect_countable(struct plan *p, const char *name, const int64_t *shape, int rank)
+{
+    int64_t count = 1;
+    for (int dim = 0; dim < rank; dim++)
+        if (__builtin_mul_overflow(count, max_i64(shape[dim], 1), &count) || count >= MAX_ELEMENTS)
+            return plan_refuse(p, "%s would be %s, which has too many elements", name,
+                               text_of_ints(shape, rank).chars);
+    return plan_ok(p);
+}
+
 bool expect_broadcasts_to(struct plan *p, const view *v, const view *model)
 {
     bool fits = !v || v->rank <= model->rank;

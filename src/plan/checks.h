@@ -38,6 +38,8 @@ bool expect_shape(struct plan *p, const view *v, const int64_t *shape, int rank)
 bool expect_same_shape(struct plan *p, const view *v, const view *model);
 /* The same shape and dtype. */
 bool expect_like(struct plan *p, const view *v, const view *model);
+/* For a shape that is put together from several arguments: no tensor could be larger. */
+bool expect_countable(struct plan *p, const char *name, const int64_t *shape, int rank);
 bool expect_broadcasts_to(struct plan *p, const view *v, const view *model);
 /* For operators whose channels are dimension 1, which a format such as NHWC would contradict. */
 bool expect_channels_first(struct plan *p, const view *v);

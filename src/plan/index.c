@@ -21,6 +21,7 @@ bool select_slices(struct plan *p, struct selection *selection, const view *tabl
         selection->attributes.follows[i] = follows;
         selection->shape[i] = follows >= 0 ? table->shape[follows] : index->shape[i - dim];
     }
+    expect_countable(p, "the selection", selection->shape, rank);
     return view_count(index) == 0 ? plan_ok(p) : expect_dtype_in(p, index, INDEX_DTYPES);
 }
 
@@ -46,8 +47,8 @@ bool select_elements(struct plan *p, struct selection *selection, const view *ta
 
 static void plan_walk(struct plan *p, struct step *step, const struct selection *selection)
 {
-    int64_t count = shape_count(selection->shape, selection->rank);
-    if (!plan_ok(p) || count == 0)
+    int64_t count = plan_ok(p) ? shape_count(selection->shape, selection->rank) : 0;
+    if (count == 0)
         return;
     const view *table = step->in[INDEX_TABLE];
     if (view_count(table) == 0) {

@@ -145,7 +145,8 @@ const view *plan_try_reshape(struct plan *p, const view *v, const int64_t *shape
     int old = v->rank;
     int64_t run = 1;
     int64_t stride = 0;
-    bool empty = view_count(v) == 0;
+    /* After a refusal the two shapes may have different sizes, and no stride matters. */
+    bool empty = !plan_ok(p) || view_count(v) == 0;
     for (int dim = rank - 1; dim >= 0; dim--) {
         reshaped.shape[dim] = shape[dim];
         reshaped.strides[dim] = 0;

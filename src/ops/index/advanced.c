@@ -67,7 +67,7 @@ static bool select_advanced(struct plan *p, struct selection *selection, const v
             append_dim(selection, self->shape[dim], dim);
     }
     attributes->indices_end = place + joint.rank;
-    return true;
+    return expect_countable(p, "the selection", selection->shape, selection->rank);
 }
 
 void plan_index(struct plan *p, const view *self, const view_list *indices, const view *out)

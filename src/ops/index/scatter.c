@@ -138,6 +138,7 @@ void plan_one_hot(struct plan *p, const view *self, int64_t classes, const view 
                   const view *off, int64_t axis, const view *out)
 {
     expect_dtype_in(p, self, SIGNED_INTS | SET(U8));
+    expect_rank(p, self, 0, MAX_RANK - 1);
     expect_range(p, "numClasses", classes, 0, INT64_MAX);
     expect_dtype_in(p, out, STANDARD);
     expect_same_dtype(p, on, out);

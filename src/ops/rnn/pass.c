@@ -87,6 +87,7 @@ void plan_pass(struct plan *p, const struct pass *pass, const view *y, struct ce
 {
     const struct cell_history *history = &pass->history;
     bool is_lstm = pass->kind == LSTM;
+    expect_range(p, "the number of time steps", length_of(pass), 0, MAX_UNROLLED);
     const view *gates = plan_input_gates(p, pass);
     const view *weight = plan_transpose(p, pass->weights.hidden);
     const view *hidden_gates = is_lstm ? NULL : plan_temp(p, F32, gates->shape + 1, 2);
@@ -148,6 +149,7 @@ void plan_pass_gradient(struct plan *p, const struct pass *pass, const struct pa
     const struct cell_history *history = &pass->history;
     bool is_lstm = pass->kind == LSTM;
     int gates = gate_count(pass->kind);
+    expect_range(p, "the number of time steps", length_of(pass), 0, MAX_UNROLLED);
     const view *former_h = plan_former(p, pass, pass->initial.h, history->states.h);
     const view *given[CELL_INPUT_COUNT] = {
         [CELL_Y] = plan_dense_as(p, d->y, F32),

@@ -78,7 +78,7 @@ void plan_fill_diagonal(struct plan *p, const view *self, const view *value, boo
     int64_t rows = wrap ? self->shape[0] : min_i64(self->shape[0], columns);
     diagonals.rank = 2;
     diagonals.shape[0] = rows / period + 1;
-    diagonals.strides[0] = period * self->strides[0];
+    diagonals.strides[0] = rows >= period ? period * self->strides[0] : 0;
     diagonals.strides[1] = along;
     const view *whole = plan_slice(p, &diagonals, 0, 0, rows / period, 1);
     const view *last = plan_select(p, &diagonals, 0, rows / period);

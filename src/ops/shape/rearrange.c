@@ -137,7 +137,11 @@ void plan_unfold_backward(struct plan *p, const view *gradient, const int_list *
     /* Elements cannot meet within one window, nor within `step` positions of all windows. */
     int cut = overlap && count < ceil_div(size, step) ? along : last;
     int64_t width = cut == along ? 1 : overlap ? step : size;
-    for (int64_t at = 0; at < windows.shape[cut] && plan_ok(p); at += width) {
+    int64_t end = view_count(gradient) > 0 ? windows.shape[cut] : 0;
+    if (overlap)
+        expect_range(p, "the number of windows over one element", ceil_div(end, width), 0,
+                     MAX_UNROLLED);
+    for (int64_t at = 0; at < end && plan_ok(p); at += width) {
         int64_t length = min_i64(width, windows.shape[cut] - at);
         const view *target = plan_slice(p, &windows, cut, at, length, 1);
         const view *part = plan_slice(p, gradient, cut, at, length, 1);

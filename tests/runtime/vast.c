@@ -1,0 +1,85 @@
+/* Extents that no memory could hold. Phase one must answer at once, and without
+ * an overflow that UBSan would see. */
+#include "aclnnop/family/attention.h"
+#include "aclnnop/family/index.h"
+#include "aclnnop/family/rnn.h"
+#include "aclnnop/family/shape.h"
+#include "support.h"
+
+#define UNPLACED(type, ...) \
+    new_view(type, COUNT_OF(INTS(__VA_ARGS__)), INTS(__VA_ARGS__), NULL, 0, NULL)
+#define FLOATS(...) UNPLACED(ACL_FLOAT, __VA_ARGS__)
+#define LIST(...) \
+    aclCreateTensorList((const aclTensor *[]){__VA_ARGS__}, COUNT_OF(((void *[]){__VA_ARGS__})))
+
+static const int64_t vast = 1LL << 40;
+static uint64_t size;
+static aclOpExecutor *executor;
+
+static aclScalar *one(void) { return aclCreateScalar(&(float){1}, ACL_FLOAT); }
+
+static void a_selection_can_be_too_large_to_count(void)
+{
+    aclTensor *table = FLOATS(3, vast);
+    assert_fails(aclnnIndexFillGetWorkspaceSize(table, 0, UNPLACED(ACL_INT64, vast), one(), table,
+                                                &size, &executor),
+                 161002, "too many elements");
+    aclTensorList *indices = LIST(UNPLACED(ACL_INT64, vast, 1), UNPLACED(ACL_INT64, vast));
+    assert_fails(aclnnIndexGetWorkspaceSize(table, indices, table, &size, &executor), 161002,
+                 "too many elements");
+}
+
+static void one_hot_needs_room_for_a_dimension(void)
+{
+    aclTensor *deep = UNPLACED(ACL_INT64, 1, 1, 1, 1, 1, 1, 1, 2);
+    assert_fails(aclnnOneHotGetWorkspaceSize(deep, 4, FLOATS(1), FLOATS(1), -1, FLOATS(2, 4), &size,
+                                             &executor),
+                 161002, "must have rank 0 to 7");
+}
+
+static void a_wide_matrix_has_a_short_diagonal(void)
+{
+    assert_ok(
+        aclnnInplaceFillDiagonalGetWorkspaceSize(FLOATS(2, vast), one(), true, &size, &executor));
+}
+
+static void steps_are_not_unrolled_without_end(void)
+{
+    aclTensorList *none = aclCreateTensorList(NULL, 0);
+    aclTensor *state = FLOATS(1, 1, 1);
+    assert_fails(aclnnLSTMGetWorkspaceSize(FLOATS(1000001, 1, 1), LIST(FLOATS(4, 1), FLOATS(4, 1)),
+                                           LIST(state, state), NULL, false, 1, 0, false, false,
+                                           false, FLOATS(1000001, 1, 1), state, state, none, none,
+                                           none, none, none, none, none, &size, &executor),
+                 161002, "time steps is 1000001, but must be 0 to 1000000");
+
+    const int64_t window = 1 << 26;
+    aclIntArray *sizes = aclCreateIntArray(INTS(2 * window), 1);
+    assert_fails(aclnnUnfoldGradGetWorkspaceSize(FLOATS(window + 1, window), sizes, 0, window, 1,
+                                                 FLOATS(2 * window), &size, &executor),
+                 161002, "the number of windows");
+}
+
+static void empty_outputs_cost_no_work(void)
+{
+    aclrtStream stream = start_device();
+    aclTensor *x = FLOATS(1, 2, 1 << 24, 0);
+    assert_ok(aclnnFlashAttentionScoreGradGetWorkspaceSize(
+        x, x, x, x, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 1, 1, INT32_MAX,
+        INT32_MAX, 2, "BNSD", 0, 0, x, x, x, FLOATS(0), &size, &executor));
+    assert_int_equal(size, 0);
+    assert_ok(aclnnFlashAttentionScoreGrad(NULL, 0, executor, stream));
+    assert_ok(aclrtSynchronizeStream(stream));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_selection_can_be_too_large_to_count),
+        TEST(one_hot_needs_room_for_a_dimension),
+        TEST(a_wide_matrix_has_a_short_diagonal),
+        TEST(steps_are_not_unrolled_without_end),
+        TEST(empty_outputs_cost_no_work),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
