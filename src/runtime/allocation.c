@@ -8,6 +8,15 @@
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static void *tree;
 
+/* Programs pass the same addresses again and again, and a walk down a large tree costs more than a
+ * tiny operator. Taking any block out of the tree begins a new epoch, which empties the cache. */
+enum { CACHE_BITS = 14, USUAL_ALIGNMENT_BITS = 9 };
+static struct cached {
+    struct allocation *block;
+    uint64_t epoch;
+} cache[1 << CACHE_BITS];
+static uint64_t epoch = 1;
+
 /* Blocks that overlap compare equal, so a one-byte key finds the block around it. */
 static int compare(const void *left, const void *right)
 {
@@ -23,6 +32,26 @@ static struct allocation *find(const void *address)
     struct allocation key = {.start = (char *)address, .size = 1};
     struct allocation **node = tfind(&key, &tree, compare);
     return node ? *node : NULL;
+}
+
+static struct allocation *find_cached(const void *address)
+{
+    uintptr_t unit = (uintptr_t)address >> USUAL_ALIGNMENT_BITS;
+    struct cached *it = &cache[(unit ^ unit >> CACHE_BITS) % COUNT_OF(cache)];
+    if (it->epoch == epoch && (uintptr_t)address - (uintptr_t)it->block->start < it->block->size)
+        return it->block;
+    struct allocation *block = find(address);
+    if (block)
+        *it = (struct cached){block, epoch};
+    return block;
+}
+
+static void take_out(struct allocation *allocation)
+{
+    tdelete(allocation, &tree, compare);
+    epoch++;
+    if (allocation->watched)
+        observe_block_freed(allocation->watched);
 }
 
 static void show_to_checker(struct allocation *allocation)
@@ -83,9 +112,7 @@ aclError allocation_remove(const char *argument, const void *start, enum allocat
         status = fail(ACL_ERROR_RT_PARAM_INVALID, "%s is %td bytes into its block, not its start",
                       argument, (const char *)start - found->start);
     else
-        tdelete(found, &tree, compare);
-    if (found && !status && found->watched)
-        observe_block_freed(found->watched);
+        take_out(found);
     unlock(&mutex);
     return status ? observe_misuse(RULE_INVALID_FREE, start, status) : status;
 }
@@ -93,7 +120,7 @@ aclError allocation_remove(const char *argument, const void *start, enum allocat
 struct allocation *allocation_acquire(const void *address)
 {
     lock(&mutex);
-    struct allocation *allocation = find(address);
+    struct allocation *allocation = find_cached(address);
     if (allocation)
         atomic_fetch_add_explicit(&allocation->references, 1, memory_order_relaxed);
     unlock(&mutex);
