@@ -69,10 +69,11 @@ static void read_visible_devices(int installed)
     }
 
     struct text list = text_of("%s", text);
+    bool is_cut = strlen(text) >= sizeof list.chars;
     int64_t previous = -1;
     for (char *rest = text[0] ? list.chars : NULL; rest;) {
         int64_t id;
-        if (!parse_integer(strsep(&rest, ","), previous + 1, INT32_MAX, &id)) {
+        if (is_cut || !parse_integer(strsep(&rest, ","), previous + 1, INT32_MAX, &id)) {
             setting_refuse("ASCEND_RT_VISIBLE_DEVICES", "ascending device numbers, such as 0,2,3");
             return;
         }

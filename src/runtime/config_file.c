@@ -1,5 +1,6 @@
 #include "runtime/config_file.h"
 
+#include <ctype.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <jansson.h>
@@ -28,16 +29,25 @@ static bool load_jansson(struct jansson *json)
     return true;
 }
 
-/* Also steps over a byte-order mark. */
-static bool is_blank(FILE *file)
+/* Steps over a byte-order mark and white space, without seeking, since the file may be a pipe.
+ * Returns the number of whole lines that it has passed. */
+static int skip_to_content(FILE *file)
 {
-    char mark[3];
-    long start = fread(mark, 1, 3, file) == 3 && memcmp(mark, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-    fseek(file, start, SEEK_SET);
-    char first;
-    bool blank = fscanf(file, " %c", &first) == EOF && !ferror(file);
-    fseek(file, start, SEEK_SET);
-    return blank;
+    int next = getc(file);
+    if (next == 0xEF)
+        next = getc(file) == 0xBB && getc(file) == 0xBF ? getc(file) : 0xEF;
+    int lines = 0;
+    for (; isspace(next); next = getc(file))
+        lines += next == '\n';
+    ungetc(next, file);
+    return lines;
+}
+
+static char *without_spaces(char *text)
+{
+    for (char *end = strchr(text, '\0'); end > text && end[-1] == ' ';)
+        *--end = '\0';
+    return text + strspn(text, " ");
 }
 
 static aclError read_default_device(const struct jansson *json, const json_t *root,
@@ -56,7 +66,7 @@ static aclError read_default_device(const struct jansson *json, const json_t *ro
     else if (json_is_string(value))
         text = text_of("%s", json->string(value));
     int64_t id;
-    if (!parse_integer(text.chars, 0, INT32_MAX, &id))
+    if (!parse_integer(without_spaces(text.chars), 0, INT32_MAX, &id))
         return fail(ACL_ERROR_PARSE_FILE,
                     "%s: defaultDevice.default_device must be a device number, such as \"0\"",
                     path);
@@ -66,6 +76,11 @@ static aclError read_default_device(const struct jansson *json, const json_t *ro
 
 static aclError parse(FILE *file, const char *path, int *default_device)
 {
+    int skipped_lines = skip_to_content(file);
+    if (ferror(file))
+        return fail(ACL_ERROR_INVALID_FILE, "cannot read %s: %s", path, strerror(errno));
+    if (feof(file))
+        return ACL_SUCCESS;
     struct jansson json;
     if (!load_jansson(&json))
         return fail(ACL_ERROR_INTERNAL_ERROR, "cannot read %s: %s", path, dlerror());
@@ -73,7 +88,8 @@ static aclError parse(FILE *file, const char *path, int *default_device)
     json_error_t error;
     json_t *root = json.load(file, 0, &error);
     if (!root)
-        return fail(ACL_ERROR_PARSE_FILE, "%s, line %d: %s", path, error.line, error.text);
+        return fail(ACL_ERROR_PARSE_FILE, "%s, line %d: %s", path, skipped_lines + error.line,
+                    error.text);
     aclError status = read_default_device(&json, root, path, default_device);
     json.destroy(root);
     return status;
@@ -85,7 +101,7 @@ aclError config_file_read(const char *path, int *default_device)
     FILE *file = fopen(path, "re");
     if (!file)
         return fail(ACL_ERROR_INVALID_FILE, "cannot open %s: %s", path, strerror(errno));
-    aclError status = is_blank(file) ? ACL_SUCCESS : parse(file, path, default_device);
+    aclError status = parse(file, path, default_device);
     fclose(file);
     return status;
 }

@@ -49,6 +49,7 @@ static void file_names_a_default_device(void)
         "{\"dump\": {\"dump_scene\": \"x\"}, \"defaultDevice\": {\"default_device\": \"1\"}}",
         "\xEF\xBB\xBF{\r\n\"defaultDevice\": {\r\n\"default_device\": \"1\"\r\n}\r\n}\r\n",
         "{\"defaultDevice\": {\"default_device\": 1}}",
+        " \n\t{ \"defaultDevice\" : { \"default_device\" : \" 1 \" } } ",
     };
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         assert_ok(init_with(files[i]));
@@ -81,6 +82,7 @@ static void broken_file_is_refused(void)
 {
     assert_fails(aclInit("/no/such/acl.json"), ACL_ERROR_INVALID_FILE, "/no/such/acl.json");
     assert_fails(init_with("{\r\n\"a\": 1,\r\n\"b\" 2\r\n}"), ACL_ERROR_PARSE_FILE, "line 3");
+    assert_fails(aclInit("/"), ACL_ERROR_INVALID_FILE, "Is a directory");
     assert_fails(init_with("[]"), ACL_ERROR_PARSE_FILE, "JSON object");
     assert_fails(init_with("{\"defaultDevice\": 0}"), ACL_ERROR_PARSE_FILE, "default_device");
     assert_fails(init_with("{\"defaultDevice\": {\"default_device\": \"-1\"}}"),
