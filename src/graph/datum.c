@@ -219,7 +219,7 @@ aclError host_block_new(struct host_block **block, char **data, size_t bytes)
     if (!*block && bytes <= MAX_BLOCK_SIZE)
         *block = make_block(size);
     if (!*block) {
-        fail(ACL_ERROR_BAD_ALLOC, "the host cannot give %s", text_of_bytes(bytes).chars);
+        fail(ACL_ERROR_BAD_ALLOC, "the host cannot give %s of memory", text_of_bytes(bytes).chars);
         return ACL_ERROR_BAD_ALLOC;
     }
     atomic_init(&(*block)->references, 1);

@@ -105,25 +105,32 @@ static foothill_attribute default_of(const struct setting_spec *spec)
     return it;
 }
 
+static aclError declare(foothill_node *node, const struct node_type *type)
+{
+    aclError status = ACL_SUCCESS;
+    for (int i = 0; i < type->input_count && !status; i++)
+        status = foothill_node_add_port(node, FOOTHILL_INPUT, type->inputs[i].name);
+    for (int i = 0; i < type->output_count && !status; i++)
+        status = foothill_node_add_port(node, FOOTHILL_OUTPUT, type->outputs[i].name);
+    for (int i = 0; i < type->setting_count && !status; i++) {
+        if (type->settings[i].required)
+            continue;
+        foothill_attribute value = default_of(&type->settings[i]);
+        status = foothill_node_set_attribute(node, &value, true);
+    }
+    return status;
+}
+
 foothill_node *foothill_node_create(const char *name, const char *type, bool declare_built_in)
 {
     api_start();
     error_set_subject("Operator");
     foothill_node *node = node_open(name, type ? type : "");
     const struct node_type *known = node && declare_built_in ? node_type_find(node->type) : NULL;
-    if (!known)
+    if (!known || !declare(node, known))
         return node;
-    for (int i = 0; i < known->input_count; i++)
-        foothill_node_add_port(node, FOOTHILL_INPUT, known->inputs[i].name);
-    for (int i = 0; i < known->output_count; i++)
-        foothill_node_add_port(node, FOOTHILL_OUTPUT, known->outputs[i].name);
-    for (int i = 0; i < known->setting_count; i++) {
-        if (known->settings[i].required)
-            continue;
-        foothill_attribute value = default_of(&known->settings[i]);
-        foothill_node_set_attribute(node, &value, true);
-    }
-    return node;
+    foothill_node_release(node);
+    return NULL;
 }
 
 /* ---- One node's rule, outside a graph ---- */

@@ -154,7 +154,8 @@ aclError aclrtReserveMemAddress(void **virPtr, size_t size, size_t alignment, vo
                       : NULL;
     if (!start) {
         free(reservation);
-        return fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "Failed to allocate %s of addresses",
+        return fail(ACL_ERROR_RT_MEMORY_ALLOCATION,
+                    "Failed to allocate %s of addresses: the host is out of them, or of memory",
                     text_of_bytes(size).chars);
     }
     reservation->allocation = (struct allocation){.storage = start,
