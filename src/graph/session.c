@@ -9,6 +9,8 @@
 #include "runtime/api.h"
 #include "runtime/device.h"
 
+enum { MAX_GRAPH_NODES = 1 << 20 };
+
 static atomic_bool initialised;
 static atomic_bool optimize_by_default;
 
@@ -183,6 +185,9 @@ static aclError add_entry(struct session *session, uint32_t id, const foothill_g
     if (graph->node_count == 0)
         return fail(ACL_ERROR_INVALID_PARAM, "graph %s has no nodes; SetInputs gathers them",
                     graph->name);
+    if (graph->node_count > MAX_GRAPH_NODES)
+        return fail(ACL_ERROR_INVALID_PARAM, "graph %s has %zu nodes, but the limit is %d",
+                    graph->name, graph->node_count, MAX_GRAPH_NODES);
     struct entry made = {id, session->optimize, .next = session->entries};
     aclError status = read_options(options, &made.optimize);
     if (!status)

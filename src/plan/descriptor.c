@@ -7,7 +7,7 @@
 #include "base/half.h"
 #include "runtime/host.h"
 
-enum { MAX_ARRAY_LENGTH = 1 << 28 };
+enum { MAX_ARRAY_LENGTH = 1 << 28, MAX_LIST_LENGTH = 1 << 20 };
 
 void *descriptor_open(enum handle_kind kind, void *descriptor)
 {
@@ -116,8 +116,10 @@ static void *create_array(const char *function, enum handle_kind kind, const voi
         fail(ACLNN_ERR_PARAM_NULLPTR, "value is null, but size is %lu", count);
         return NULL;
     }
-    if (count > MAX_ARRAY_LENGTH) {
-        fail(ACLNN_ERR_PARAM_INVALID, "size is %lu, but the limit is %d", count, MAX_ARRAY_LENGTH);
+    bool is_list = kind == HANDLE_TENSOR_LIST || kind == HANDLE_SCALAR_LIST;
+    uint64_t limit = is_list ? MAX_LIST_LENGTH : MAX_ARRAY_LENGTH;
+    if (count > limit) {
+        fail(ACLNN_ERR_PARAM_INVALID, "size is %lu, but the limit is %lu", count, limit);
         return NULL;
     }
 

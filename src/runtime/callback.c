@@ -152,9 +152,7 @@ aclError aclrtLaunchHostFunc(aclrtStream stream, aclrtHostFunc function, void *u
     if (status)
         return status;
     struct call call = {.function = function, .user_data = userData, .thread = HOST_THREAD};
-    status = push_callback(found, call, true);
-    scheduler_unlock();
-    return status;
+    return stream_leave_throttled(found, push_callback(found, call, true));
 }
 
 aclError aclrtLaunchCallback(aclrtCallback function, void *userData,
@@ -174,8 +172,7 @@ aclError aclrtLaunchCallback(aclrtCallback function, void *userData,
                       "no thread has subscribed to the stream; call aclrtSubscribeReport");
     else
         status = push_callback(found, call, blockType == ACL_CALLBACK_BLOCK);
-    scheduler_unlock();
-    return status;
+    return stream_leave_throttled(found, status);
 }
 
 aclError aclrtSubscribeReport(uint64_t threadId, aclrtStream stream)
@@ -190,8 +187,7 @@ aclError aclrtSubscribeReport(uint64_t threadId, aclrtStream stream)
         status = fail(ACL_ERROR_RT_STREAM_SUBSCRIBE, "the stream already has a subscribed thread");
     else
         found->options.subscriber = threadId;
-    scheduler_unlock();
-    return status;
+    return stream_leave(status);
 }
 
 aclError aclrtUnSubscribeReport(uint64_t threadId, aclrtStream stream)
@@ -205,8 +201,7 @@ aclError aclrtUnSubscribeReport(uint64_t threadId, aclrtStream stream)
     else
         status =
             fail(ACL_ERROR_RT_THREAD_SUBSCRIBE, "that thread has not subscribed to the stream");
-    scheduler_unlock();
-    return status;
+    return stream_leave(status);
 }
 
 aclError aclrtProcessReport(int32_t timeout)

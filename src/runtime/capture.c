@@ -29,20 +29,23 @@ static LIST_HEAD(, recorder) recorders;
 static atomic_int recorder_count;
 static _Thread_local aclmdlRICaptureMode thread_mode;
 
-static struct recorder *attach_recorder(struct stream *stream, struct model *model)
+static struct recorder *attach_recorder(struct stream *stream)
 {
     struct recorder *recorder = malloc(sizeof *recorder);
     if (!recorder)
         return NULL;
-    *recorder = (struct recorder){.stream = stream,
-                                  .model = model,
-                                  .lane = model ? model->lane_count++ : 0,
-                                  .mode = ACL_MODEL_RI_CAPTURE_MODE_RELAXED,
-                                  .thread = pthread_self()};
+    *recorder = (struct recorder){
+        .stream = stream, .mode = ACL_MODEL_RI_CAPTURE_MODE_RELAXED, .thread = pthread_self()};
     stream->recorder = recorder;
     LIST_INSERT_HEAD(&recorders, recorder, link);
     recorder_count++;
     return recorder;
+}
+
+static void join(struct recorder *recorder, struct model *model)
+{
+    recorder->model = model;
+    recorder->lane = model->lane_count++;
 }
 
 static void detach_recorder(struct recorder *recorder)
@@ -165,8 +168,11 @@ aclError capture_set_mark(struct stream *stream, struct capture_mark *mark)
 aclError capture_wait_for_mark(struct stream *stream, struct capture_mark mark)
 {
     struct model *model = handle_get(HANDLE_MODEL, mark.model);
-    if (!stream->recorder && !attach_recorder(stream, model))
-        return fail_host_memory();
+    if (!stream->recorder) {
+        if (!attach_recorder(stream))
+            return fail_host_memory();
+        join(stream->recorder, model);
+    }
     if (stream->recorder->model && stream->recorder->model != model)
         return fail(ACL_ERROR_STREAM_CAPTURE_CONFLICT,
                     "event was recorded in one capture, and stream belongs to another");
@@ -175,29 +181,33 @@ aclError capture_wait_for_mark(struct stream *stream, struct capture_mark mark)
 
 /* ---- Beginning and ending ---- */
 
+static aclError begin_capture(struct stream *stream, aclmdlRICaptureMode mode)
+{
+    aclError status = expect_mode(mode);
+    if (!status)
+        status = stream_expect_running(stream);
+    if (status)
+        return status;
+
+    struct recorder *recorder = attach_recorder(stream);
+    if (!recorder)
+        return fail_host_memory();
+    struct model *model = model_new();
+    if (!model) {
+        detach_recorder(recorder);
+        return fail_host_memory();
+    }
+    join(recorder, model);
+    recorder->mode = mode;
+    model->capturing = true;
+    return ACL_SUCCESS;
+}
+
 aclError aclmdlRICaptureBegin(aclrtStream stream, aclmdlRICaptureMode mode)
 {
     struct stream *found;
     aclError status = stream_enter(__func__, stream, &found);
-    if (status)
-        return status;
-    status = expect_mode(mode);
-    if (!status)
-        status = stream_expect_running(found);
-
-    struct model *model = status ? NULL : model_new();
-    struct recorder *recorder = model ? attach_recorder(found, model) : NULL;
-    if (recorder) {
-        recorder->mode = mode;
-        model->capturing = true;
-    } else if (!status) {
-        status = fail_host_memory();
-    }
-    if (model && status)
-        model_destroy_and_unlock(model);
-    else
-        scheduler_unlock();
-    return status;
+    return status ? status : stream_leave(begin_capture(found, mode));
 }
 
 /* Walks back from the end of lane 0, along the waits, and must meet every task. */
@@ -262,10 +272,8 @@ aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI *model)
     if (!status && found->recorder->lane != 0)
         status = fail(ACL_ERROR_RT_STREAM_CAPTURE_UNMATCHED,
                       "stream joined the capture, but did not begin it");
-    if (status) {
-        scheduler_unlock();
-        return status;
-    }
+    if (status)
+        return stream_leave(status);
 
     struct model *captured = found->recorder->model;
     status = end_capture(captured);
@@ -296,23 +304,29 @@ aclError aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus *statu
 
 /* ---- Task groups ---- */
 
+static aclError begin_group(struct stream *stream)
+{
+    aclError status = expect_captured(stream);
+    if (!status)
+        status = open_segment(stream->recorder);
+    if (!status)
+        stream->recorder->in_group = true;
+    return status;
+}
+
 aclError aclmdlRICaptureTaskGrpBegin(aclrtStream stream)
 {
     struct stream *found;
     aclError status = stream_enter(__func__, stream, &found);
-    if (status)
-        return status;
-    status = expect_captured(found);
-    if (!status)
-        status = open_segment(found->recorder);
-    if (!status)
-        found->recorder->in_group = true;
-    scheduler_unlock();
-    return status;
+    return status ? status : stream_leave(begin_group(found));
 }
 
-static aclError end_group(struct recorder *recorder, aclrtTaskGrp *group)
+static aclError end_group(struct stream *stream, aclrtTaskGrp *group)
 {
+    aclError status = group ? expect_captured(stream) : fail_null("group");
+    if (status)
+        return status;
+    struct recorder *recorder = stream->recorder;
     if (!recorder->in_group)
         return fail(ACL_ERROR_STREAM_TASK_GROUP_STATUS, "no task group was begun on the stream");
     *group = recorder->segment->group = handle_open(HANDLE_TASK_GROUP, recorder->segment);
@@ -327,21 +341,18 @@ aclError aclmdlRICaptureTaskGrpEnd(aclrtStream stream, aclrtTaskGrp *group)
 {
     struct stream *found;
     aclError status = stream_enter(__func__, stream, &found);
-    if (status)
-        return status;
-    status = group ? expect_captured(found) : fail_null("group");
-    if (!status)
-        status = end_group(found->recorder, group);
-    scheduler_unlock();
-    return status;
+    return status ? status : stream_leave(end_group(found, group));
 }
 
 static aclError begin_update(struct stream *stream, aclrtTaskGrp group)
 {
+    aclError status = stream_expect_running(stream);
+    if (status)
+        return status;
     struct segment *segment = handle_get(HANDLE_TASK_GROUP, group);
     if (!segment)
         return fail_handle(ACL_ERROR_RT_INVALID_HANDLE, "group", HANDLE_TASK_GROUP, group);
-    struct recorder *recorder = attach_recorder(stream, NULL);
+    struct recorder *recorder = attach_recorder(stream);
     if (!recorder)
         return fail_host_memory();
     segment->references++;
@@ -355,13 +366,7 @@ aclError aclmdlRICaptureTaskUpdateBegin(aclrtStream stream, aclrtTaskGrp group)
 {
     struct stream *found;
     aclError status = stream_enter(__func__, stream, &found);
-    if (status)
-        return status;
-    status = stream_expect_running(found);
-    if (!status)
-        status = begin_update(found, group);
-    scheduler_unlock();
-    return status;
+    return status ? status : stream_leave(begin_update(found, group));
 }
 
 aclError aclmdlRICaptureTaskUpdateEnd(aclrtStream stream)
@@ -370,10 +375,9 @@ aclError aclmdlRICaptureTaskUpdateEnd(aclrtStream stream)
     aclError status = stream_enter(__func__, stream, &found);
     if (status)
         return status;
-    if (!found->recorder || found->recorder->model) {
-        scheduler_unlock();
-        return fail(ACL_ERROR_STREAM_TASK_GROUP_STATUS, "no update was begun on the stream");
-    }
+    if (!found->recorder || found->recorder->model)
+        return stream_leave(
+            fail(ACL_ERROR_STREAM_TASK_GROUP_STATUS, "no update was begun on the stream"));
 
     struct segment *segment = found->recorder->segment;
     struct task *replacements = found->recorder->replacements;

@@ -10,6 +10,11 @@
 #include "runtime/device.h"
 #include "runtime/stream.h"
 
+/* Far more than a program needs, so that one that leaks them is told. */
+enum { MAX_EVENTS = 1 << 20 };
+
+static int event_count;
+
 /* All state is under the scheduler's lock. */
 struct event {
     int references; /* the handle, and each queued task */
@@ -187,6 +192,22 @@ static aclError event_enter_to_ask(const char *function, aclrtEvent handle, stru
     return fail(ACL_ERROR_RT_EVENT_CAPTURED, "event was recorded in a capture that has not ended");
 }
 
+static aclError open_event(aclrtEvent *handle, bool external)
+{
+    if (event_count == MAX_EVENTS)
+        return fail(ACL_ERROR_RT_NO_EVENT_RESOURCE,
+                    "the process already has %d events, which is its limit", MAX_EVENTS);
+    struct event *event = malloc(sizeof *event);
+    *handle = event ? handle_open(HANDLE_EVENT, event) : NULL;
+    if (!*handle) {
+        free(event);
+        return fail_host_memory();
+    }
+    *event = (struct event){.references = 1, .external = external};
+    event_count++;
+    return ACL_SUCCESS;
+}
+
 static aclError create(const char *function, aclrtEvent *handle, uint32_t flags)
 {
     int device;
@@ -199,16 +220,10 @@ static aclError create(const char *function, aclrtEvent *handle, uint32_t flags)
         return fail_quietly(ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
                             "events cannot be shared between processes");
 
-    struct event *event = calloc(1, sizeof *event);
-    if (!event)
-        return fail_host_memory();
-    event->references = 1;
-    event->external = flags & ACL_EVENT_EXTERNAL;
-    *handle = handle_open(HANDLE_EVENT, event);
-    if (*handle)
-        return ACL_SUCCESS;
-    free(event);
-    return fail_host_memory();
+    scheduler_lock();
+    status = open_event(handle, flags & ACL_EVENT_EXTERNAL);
+    scheduler_unlock();
+    return status;
 }
 
 aclError aclrtCreateEvent(aclrtEvent *event) { return create(__func__, event, 0); }
@@ -230,6 +245,7 @@ aclError aclrtDestroyEvent(aclrtEvent event)
     if (status)
         return status;
     handle_close(HANDLE_EVENT, event);
+    event_count--;
     event_release(found);
     scheduler_unlock();
     return ACL_SUCCESS;
@@ -247,8 +263,7 @@ static aclError queue(const char *function, const struct task_type *type, aclrtE
     status = find("event", event_handle, &event);
     if (!status)
         status = push_or_capture(type, event, stream);
-    scheduler_unlock();
-    return status;
+    return stream_leave_throttled(stream, status);
 }
 
 aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream)

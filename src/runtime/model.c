@@ -291,8 +291,7 @@ aclError aclmdlRIExecuteAsync(aclmdlRI model, aclrtStream stream)
         status = stream_expect_running(target);
     if (!status)
         status = replay(found, target);
-    scheduler_unlock();
-    return status;
+    return stream_leave_throttled(target, status);
 }
 
 aclError aclmdlRIDestroy(aclmdlRI model)

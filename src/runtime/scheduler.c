@@ -356,13 +356,15 @@ enum wait_result point_wait(struct point point, int64_t deadline)
 
 void stream_throttle(struct stream *stream)
 {
-    enum { LIMIT_KIB = 64 * KIB, PAUSE_NANOSECONDS = 20 * MICROSECOND };
+    enum { LIMIT_KIB = 64 * KIB, PAUSE_NANOSECONDS = 20 * MICROSECOND, MOST_DOUBLINGS = 16 };
     stream_retain(stream);
     while (stream->queued_kib > LIMIT_KIB) {
-        /* A parked stream may be waiting for this very caller, which therefore only pauses. */
+        /* A parked stream may be waiting for this very caller, which therefore only pauses: twice
+         * as long for each multiple of the limit. */
         bool parked = stream->state != STREAM_READY && stream->state != STREAM_RUNNING;
+        int64_t doublings = min_i64(stream->queued_kib / LIMIT_KIB - 1, MOST_DOUBLINGS);
         point_wait((struct point){stream, stream->oldest},
-                   parked ? now() + PAUSE_NANOSECONDS : NO_DEADLINE);
+                   parked ? now() + ((int64_t)PAUSE_NANOSECONDS << doublings) : NO_DEADLINE);
         if (parked)
             break;
     }

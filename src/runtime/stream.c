@@ -34,9 +34,7 @@ aclError stream_check(aclrtStream handle)
 {
     struct stream *stream;
     aclError status = stream_find_and_lock(handle, &stream);
-    if (!status)
-        scheduler_unlock();
-    return status;
+    return status ? status : stream_leave(ACL_SUCCESS);
 }
 
 aclError stream_submit(aclrtStream handle, struct task *task, bool tiny)
@@ -171,8 +169,7 @@ static aclError destroy(const char *function, aclrtStream handle, bool wait)
             point_wait(stream_end(stream), NO_DEADLINE);
         stream_release(stream);
     }
-    scheduler_unlock();
-    return status;
+    return stream_leave(status);
 }
 
 aclError aclrtDestroyStream(aclrtStream stream) { return destroy(__func__, stream, true); }
@@ -193,8 +190,7 @@ static aclError synchronize(const char *function, aclrtStream handle, int32_t ti
     if (!status)
         status = stream_report_fault(stream);
     stream_release(stream);
-    scheduler_unlock();
-    return status;
+    return stream_leave(status);
 }
 
 aclError aclrtSynchronizeStream(aclrtStream stream) { return synchronize(__func__, stream, -1); }
@@ -257,11 +253,7 @@ static aclError set_attribute(const char *function, aclrtStream handle, aclrtStr
 {
     struct stream *stream;
     aclError status = stream_enter(function, handle, &stream);
-    if (status)
-        return status;
-    status = apply_attribute(&stream->options, attribute, value);
-    scheduler_unlock();
-    return status;
+    return status ? status : stream_leave(apply_attribute(&stream->options, attribute, value));
 }
 
 aclError aclrtSetStreamAttribute(aclrtStream stream, aclrtStreamAttr attribute,

@@ -8,6 +8,21 @@ aclError stream_find_and_lock(aclrtStream handle, struct stream **stream);
 /* The same after api_enter. */
 aclError stream_enter(const char *function, aclrtStream handle, struct stream **stream);
 
+/* Releases the lock, and passes the status on. */
+static inline aclError stream_leave(aclError status)
+{
+    scheduler_unlock();
+    return status;
+}
+
+/* The same for a call that has queued something, which must not get too far ahead. */
+static inline aclError stream_leave_throttled(struct stream *stream, aclError status)
+{
+    if (!status)
+        stream_throttle(stream);
+    return stream_leave(status);
+}
+
 /* Queues the task, and owns it from now on, also on failure. A tiny one may run at once. */
 aclError stream_submit(aclrtStream handle, struct task *task, bool tiny);
 /* Runs and destroys the task if that is possible without waiting; otherwise leaves it alone. */

@@ -146,11 +146,7 @@ aclError aclrtGetStreamResLimit(aclrtStream stream, aclrtDevResLimitType type, u
 {
     struct stream *found;
     aclError status = stream_enter(__func__, stream, &found);
-    if (status)
-        return status;
-    status = read_limit(found->device, found, type, value);
-    scheduler_unlock();
-    return status;
+    return status ? status : stream_leave(read_limit(found->device, found, type, value));
 }
 
 aclError aclrtSetStreamResLimit(aclrtStream stream, aclrtDevResLimitType type, uint32_t value)
@@ -162,8 +158,7 @@ aclError aclrtSetStreamResLimit(aclrtStream stream, aclrtDevResLimitType type, u
     status = check_limit(type, value);
     if (!status)
         found->options.core_limits[type] = value;
-    scheduler_unlock();
-    return status;
+    return stream_leave(status);
 }
 
 aclError aclrtResetStreamResLimit(aclrtStream stream)
@@ -173,8 +168,7 @@ aclError aclrtResetStreamResLimit(aclrtStream stream)
     if (status)
         return status;
     found->options.core_limits[0] = found->options.core_limits[1] = 0;
-    scheduler_unlock();
-    return ACL_SUCCESS;
+    return stream_leave(ACL_SUCCESS);
 }
 
 static aclError use_limits(const char *function, aclrtStream stream, bool use)

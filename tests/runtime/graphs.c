@@ -1,4 +1,6 @@
 /* The graph engine under the sanitizers: huge graphs, random ones, and several threads. */
+#include <math.h>
+
 #include "ge/foothill_session.h"
 #include "support.h"
 
@@ -91,11 +93,7 @@ static struct builder *negations(int count)
 /* Recursion would overflow the stack, and quadratic work would outlast the watchdog. */
 static void a_huge_graph_is_built_run_and_destroyed(void)
 {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-    const int count = 2000;
-#else
-    const int count = MOST_NODES - 1;
-#endif
+    const int count = SANITIZED ? 2000 : MOST_NODES - 1;
     struct builder *b = negations(count);
     assert_true(run_on(b, 3) == 3);
     foothill_summary summary;
@@ -189,11 +187,14 @@ static foothill_desc random_desc(int64_t usual_type)
 static void fill_tensor(struct random_tensor *tensor, int64_t usual_type)
 {
     tensor->head = (foothill_tensor_head){random_desc(usual_type), INPUT_BYTES};
+    memset(tensor->data, 0, sizeof tensor->data);
     bool narrow = tensor->head.desc.type == ACL_INT32;
     for (size_t i = 0; i < 16; i++) {
         int64_t value =
             random_below(50) ? ONE_OF(0, 0, 1, 1, 2, 2, -1) : ONE_OF(INT64_MAX, INT64_MIN);
-        if (narrow)
+        if (tensor->head.desc.type == ACL_FLOAT)
+            ((float *)tensor->data)[i] = (float)random_below(9) / 4 - 1;
+        else if (narrow)
             ((int32_t *)tensor->data)[i] = (int32_t)value;
         else
             tensor->data[i] = value;
@@ -221,7 +222,9 @@ static void set_random_attributes(foothill_node *node)
         foothill_attribute it = {name, FOOTHILL_INT, is_list, count, (size_t)count * 8, values};
         assert_ok(foothill_node_set_attribute(node, &it, !known));
     }
-    foothill_attribute value = {"value", FOOTHILL_FLOAT, false, 1, 4, &(float){0.5F}};
+    static const float reals[] = {0.5F, 0.5F, 0.5F, 0, -1, INFINITY, NAN};
+    const float *real = &reals[random_below(COUNT_OF(reals))];
+    foothill_attribute value = {"value", FOOTHILL_FLOAT, false, 1, sizeof *real, real};
     foothill_attribute reduce = {"reduce", FOOTHILL_STRING, false, 1, 7, "update"};
     assert_ok(foothill_node_set_attribute(node, &value, true));
     assert_ok(foothill_node_set_attribute(node, &reduce, true));
@@ -279,8 +282,41 @@ static void spoil(foothill_node *node, foothill_node *other)
     }
 }
 
+static void keep(const foothill_tensor *tensor, void *kept) { *(foothill_tensor *)kept = *tensor; }
+
+/* Fused steps may round floats differently. */
+static void assert_same_result(const foothill_tensor *a, const foothill_tensor *b)
+{
+    assert_int_equal(a->desc.type, b->desc.type);
+    assert_int_equal(a->desc.shape.rank, b->desc.shape.rank);
+    for (int dim = 0; dim < a->desc.shape.rank; dim++)
+        assert_int_equal(a->desc.shape.dims[dim], b->desc.shape.dims[dim]);
+    if (a->desc.type == ACL_INT32 || a->desc.type == ACL_INT64 || a->desc.type == ACL_BOOL)
+        assert_memory_equal(a->data, b->data, a->bytes);
+    for (size_t i = 0; a->desc.type == ACL_FLOAT && i < a->bytes / sizeof(float); i++) {
+        float x = ((const float *)a->data)[i];
+        float y = ((const float *)b->data)[i];
+        assert_true(x == y || (isnan(x) && isnan(y)) || fabsf(x - y) <= 1e-4F * (1 + fabsf(x)));
+    }
+}
+
+/* Returns whether the optimised graph gave a result. */
+static bool run_both(foothill_session *optimised, foothill_session *literal,
+                     const foothill_tensor *inputs)
+{
+    foothill_tensor results[2] = {0};
+    bool ran = !foothill_session_run(optimised, 0, inputs, MOST_FUZZED, keep, &results[0]);
+    if (!ran)
+        assert_non_null(strstr(foothill_last_error(), "node "));
+    if (!foothill_session_run(literal, 0, inputs, MOST_FUZZED, keep, &results[1]) && ran)
+        assert_same_result(&results[0], &results[1]);
+    foothill_tensor_release(results[0].owner);
+    foothill_tensor_release(results[1].owner);
+    return ran;
+}
+
 /* Returns whether it gave a result. */
-static bool try_random_graph(struct builder *b, size_t types)
+static bool try_random_graph(struct builder *b, foothill_session *literal, size_t types)
 {
     int64_t usual_type = ONE_OF(ACL_FLOAT, ACL_FLOAT, ACL_FLOAT16, ACL_INT32, ACL_INT64);
     foothill_node *nodes[MOST_FUZZED];
@@ -293,25 +329,28 @@ static bool try_random_graph(struct builder *b, size_t types)
         spoil(nodes[i], nodes[random_below(i + 1)]);
     }
     assert_ok(add_graph(b, 0, nodes[count - 1], nodes[count - 1]));
+    foothill_graph graph = {"g", b->nodes, b->count, &(foothill_endpoint){nodes[count - 1]}, 1};
+    assert_ok(foothill_session_add(literal, 0, &graph, NULL));
     if (random_below(50) == 0)
-        assert_ok(foothill_graph_dump(&(foothill_graph){"g", b->nodes, b->count}, "/dev/null"));
+        assert_ok(foothill_graph_dump(&graph, "/dev/null"));
     for (int i = 0; i < count; i++)
         foothill_node_release(nodes[i]);
 
     static struct random_tensor fed[MOST_FUZZED];
     foothill_tensor inputs[MOST_FUZZED];
-    int status = random_below(4) ? ACL_SUCCESS : foothill_session_compile(b->session, 0, NULL, 0);
+    if (random_below(4) == 0)
+        foothill_session_compile(b->session, 0, NULL, 0);
+    bool ran = false;
     for (int run = 0; run < 2; run++) {
         for (int i = 0; i < MOST_FUZZED; i++) {
             fill_tensor(&fed[i], usual_type);
             inputs[i] = (foothill_tensor){fed[i].head.desc, fed[i].data, INPUT_BYTES};
         }
-        status = foothill_session_run(b->session, 0, inputs, MOST_FUZZED, receive, &(float){0});
-        if (status)
-            assert_non_null(strstr(foothill_last_error(), "node "));
+        ran = run_both(b->session, literal, inputs);
     }
     assert_ok(foothill_session_remove(b->session, 0));
-    return status == ACL_SUCCESS;
+    assert_ok(foothill_session_remove(literal, 0));
+    return ran;
 }
 
 static void a_random_graph_gives_a_result_or_names_a_node(void)
@@ -319,14 +358,17 @@ static void a_random_graph_gives_a_result_or_names_a_node(void)
     const char *seed = getenv("FOOTHILL_TEST_SEED");
     random_seed(seed ? strtoull(seed, NULL, 10) : 1);
     struct builder *b = start_graph();
+    foothill_session *literal =
+        foothill_session_create((const char *[]){"foothill.optimize", "0", NULL});
     size_t types = 0;
     while (foothill_built_in_type(types))
         types++;
     int graphs = getenv("FOOTHILL_TEST_FULL") ? 30000 : 600;
     int results = 0;
     for (int i = 0; i < graphs; i++)
-        results += try_random_graph(b, types);
+        results += try_random_graph(b, literal, types);
     assert_in_range(results, graphs / 20, graphs - graphs / 20);
+    foothill_session_destroy(literal);
     end_graph(b);
 }
 

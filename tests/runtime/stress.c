@@ -90,6 +90,67 @@ static void threads_share_streams_and_devices(void)
     assert_int_equal(free_memory(), before);
 }
 
+/* ---- Sixteen streams that all threads feed, while each also captures on two of its own ---- */
+
+enum { STREAMS = 16, LENGTH = 60 * KIB };
+
+static aclrtStream streams[STREAMS];
+
+static aclrtStream any_stream(void) { return streams[random_below(STREAMS)]; }
+
+/* Two branches convert a half each, and a callback follows. */
+static aclmdlRI capture_conversion(char *to, char *from, aclrtEvent event)
+{
+    aclrtStream first = new_stream();
+    aclrtStream second = new_stream();
+    aclmdlRI model;
+    assert_ok(aclmdlRICaptureBegin(first, ACL_MODEL_RI_CAPTURE_MODE_THREAD_LOCAL));
+    hand_over(first, second, event);
+    launch_convert(to, ACL_UINT8, from, ACL_INT8, LENGTH, first);
+    launch_convert(to + LENGTH, ACL_UINT8, from + LENGTH, ACL_INT8, LENGTH, second);
+    hand_over(second, first, event);
+    assert_ok(aclrtLaunchHostFunc(first, count_call, &callbacks));
+    assert_ok(aclmdlRICaptureEnd(first, &model));
+    assert_ok(aclrtDestroyStream(first));
+    assert_ok(aclrtDestroyStream(second));
+    return model;
+}
+
+static void *capture_and_replay(void *number)
+{
+    random_seed((uintptr_t)number);
+    assert_ok(aclrtSetDevice(0));
+    char *from = device_bytes(2 * LENGTH, 0);
+    char *to = device_bytes(2 * LENGTH, 0);
+    aclrtEvent event = new_event();
+    for (int round = 1; round <= ROUNDS; round++) {
+        aclmdlRI model = capture_conversion(to, from, event);
+        aclrtStream writer = any_stream();
+        aclrtStream player = any_stream();
+        aclrtStream last = any_stream();
+        assert_ok(aclrtMemsetAsync(from, 2 * LENGTH, round, 2 * LENGTH, writer));
+        hand_over(writer, player, event);
+        assert_ok(aclmdlRIExecuteAsync(model, player));
+        assert_ok(aclmdlRIDestroy(model));
+        hand_over(player, last, event);
+        assert_ok(aclrtLaunchHostFunc(last, count_call, &callbacks));
+        finish_in_some_way(last, event);
+        assert_device_filled(to, round, 2 * LENGTH);
+    }
+    return NULL;
+}
+
+static void threads_capture_and_replay_on_shared_streams(void)
+{
+    streams[0] = start_device();
+    for (int i = 1; i < STREAMS; i++)
+        streams[i] = new_stream();
+    run_on_all_threads(capture_and_replay);
+    assert_int_equal(callbacks, 2 * THREADS * ROUNDS);
+}
+
+/* ---- Other races ---- */
+
 static atomic_int initialisers;
 
 static void *start_at_once(void *number)
@@ -136,6 +197,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST_WITH(threads_share_streams_and_devices, "FOOTHILL_DEVICES=2"),
+        TEST(threads_capture_and_replay_on_shared_streams),
         TEST_WITH(threads_race_to_start_the_library, "FOOTHILL_DEVICES=2"),
         TEST(threads_launch_one_repeatable_executor),
     };

@@ -8,7 +8,7 @@ enum { WATCHDOG_SECONDS = 300 };
 
 /* ---- Running ---- */
 
-static void apply_settings(const char *settings)
+void apply_settings(const char *settings)
 {
     static const char *const inherited[] = {
         "FOOTHILL_SOC",    "FOOTHILL_STRICT", "FOOTHILL_DEVICES",

@@ -27,6 +27,12 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define INTS(...) ((const int64_t[]){__VA_ARGS__})
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SANITIZED 1
+#else
+#define SANITIZED 0
+#endif
+
 enum { KIB = 1024, MIB = 1024 * KIB };
 
 /* ---- Running ---- */
@@ -37,6 +43,8 @@ struct test {
 };
 
 void run_in_child(void **test);
+/* Replaces those of the environment, and silences the log. */
+void apply_settings(const char *settings);
 
 #define TEST_WITH(body, settings)                                          \
     {                                                                      \
