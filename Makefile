@@ -82,10 +82,13 @@ test-full:
 configure_variant = cmake -S . -B $(BUILD)/$@ -G Ninja $(CMAKE_FLAGS)
 test_variant = FOOTHILL_BUILD=$(BUILD)/$@ $(PYTEST) -m kernels
 
-# Python is not built with the sanitizer, and leaks by design.
+# Python is not built with the sanitizer, and leaks by design. UBSan makes GCC warn of loops
+# that it can no longer unroll.
 test-asan: test-setup
-	$(configure_variant) -DFOOTHILL_SANITIZE=address,undefined -DFOOTHILL_ISAS='$(ASAN_ISAS)'
-	cmake --build $(BUILD)/$@ --target foothill
+	$(configure_variant) -DFOOTHILL_SANITIZE=address,undefined -DFOOTHILL_ISAS='$(ASAN_ISAS)' \
+		-DFOOTHILL_TESTS=ON -DFOOTHILL_WERROR=OFF
+	cmake --build $(BUILD)/$@ --target foothill fuzz_operators
+	ctest --test-dir $(BUILD)/$@ -j $(JOBS) -C full -R fuzz_operators.long --output-on-failure
 	LD_PRELOAD="$$(cc -print-file-name=libasan.so) $$(cc -print-file-name=libstdc++.so)" \
 		ASAN_OPTIONS=detect_leaks=0 $(test_variant) --capture=sys
 

@@ -15,14 +15,16 @@ target_link_libraries(base PUBLIC internal)
 
 file(GLOB operator_sources CONFIGURE_DEPENDS src/steps/*.c src/ops/*/*.c)
 file(GLOB entry_sources ${GENERATED}/entries/*.c)
-add_library(operators OBJECT ${operator_sources} ${entry_sources})
+add_library(operators OBJECT ${operator_sources})
+add_library(entries OBJECT ${entry_sources})
 target_link_libraries(operators PRIVATE internal)
+target_link_libraries(entries PRIVATE internal)
 
 file(GLOB core_sources CONFIGURE_DEPENDS src/observe/*.c src/runtime/*.c src/plan/*.c src/kernels/dispatch.c
      src/hccl/*.c src/graph/*.c src/graph/*/*.c ${GENERATED}/node_types.c)
 list(REMOVE_ITEM core_sources ${base_sources})
 add_library(foothill SHARED ${core_sources})
-target_link_libraries(foothill PRIVATE base operators)
+target_link_libraries(foothill PRIVATE base operators entries)
 target_include_directories(foothill PRIVATE ${JANSSON_INCLUDE_DIR})
 target_compile_definitions(foothill PRIVATE JANSSON_SONAME="${JANSSON_SONAME}")
 # Keeps the source tree's place out of the messages of assert.

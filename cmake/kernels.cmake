@@ -24,6 +24,12 @@ if(FOOTHILL_EMULATE_AVX512)
 endif()
 set(kernel_flags -ffp-contract=off -fno-math-errno -fno-trapping-math -fwrapv
     $<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic -fno-tree-loop-distribute-patterns>)
+# GCC takes six times as long over kernels with every check inlined. ASan sees a bad pointer's use.
+if(FOOTHILL_SANITIZE MATCHES address AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+    list(APPEND kernel_flags -O1 --param=asan-instrumentation-with-call-threshold=0
+         -fno-sanitize-address-use-after-scope
+         -fno-sanitize=null,alignment,pointer-overflow,object-size,nonnull-attribute)
+endif()
 
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.c)
 list(REMOVE_ITEM kernel_sources ${PROJECT_SOURCE_DIR}/src/kernels/dispatch.c)

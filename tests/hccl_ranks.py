@@ -272,6 +272,9 @@ def arguments(me):
     fails(E_PARA, "no open group", api.HcclGroupEnd)
     fails(E_PARA, "rank is 2", made_by, api.HcclCommInitRootInfo, 2, info, 2)
     fails(E_PARA, "does not come from", made_by, api.HcclCommInitRootInfo, 2, bytes(4108), 0)
+    for at in range(12):  # its mark and its version; the address behind them stays ours
+        damaged = info[:at] + bytes([info[at] ^ 0x40]) + info[at + 1 :]
+        fails(E_PARA, "rootInfo", made_by, api.HcclCommInitRootInfo, 2, damaged, 0)
     api.HcclBarrier(*on)
     me.synchronise()
     assert async_error(me, comm) == 0

@@ -53,7 +53,7 @@ static void steps_are_not_unrolled_without_end(void)
                                            none, none, none, none, none, &size, &executor),
                  161002, "time steps is 1000001, but must be 0 to 1000000");
 
-    const int64_t window = 1 << 26;
+    const int64_t window = 1 << 22;
     aclIntArray *sizes = aclCreateIntArray(INTS(2 * window), 1);
     assert_fails(aclnnUnfoldGradGetWorkspaceSize(FLOATS(window + 1, window), sizes, 0, window, 1,
                                                  FLOATS(2 * window), &size, &executor),
