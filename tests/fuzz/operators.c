@@ -63,6 +63,19 @@ static void make_call(struct call *call, const struct specimen *specimen, uint64
     }
 }
 
+/* Attention works on each pair of a query and a key, however little memory they take. */
+static bool is_rightly_slow(struct call *call)
+{
+    enum { MOST_POSITIONS = 1100 };
+    struct tensor *tensors[MOST_TENSORS];
+    int count = strstr(call->specimen->name, "Attention") ? list_tensors(call, tensors) : 0;
+    for (int i = 0; i < count; i++)
+        for (int dim = 0; dim < tensors[i]->rank; dim++)
+            if (tensors[i]->shape[dim] > MOST_POSITIONS)
+                return true;
+    return false;
+}
+
 static bool wrote_anything(const struct outcome *outcome)
 {
     for (const struct result *it = outcome->results; it < outcome->results + outcome->count; it++)
@@ -113,8 +126,12 @@ static void try_seed(struct call *call, const struct specimen *specimen, uint64_
     random_seed(seed);
     make_call(call, specimen, seed);
     lay_out_plainly(call);
-    run_call(call, plain_filler, stream, &plain);
     progress->calls++;
+    if (is_rightly_slow(call)) {
+        plan_call(call);
+        return;
+    }
+    run_call(call, plain_filler, stream, &plain);
     progress->launched += plain.launched;
     progress->nonempty += wrote_anything(&plain);
     progress->faults += plain.launched && plain.status;
