@@ -153,12 +153,11 @@ INLINE void fill_rows(struct copy c, int size, bool stream)
 
 /* ---- Transposition ---- */
 
-INLINE void transpose(struct copy c, int size)
+/* Of whole blocks. */
+INLINE void transpose_blocks(struct copy c, int size)
 {
-    int64_t rows = c.rows - c.rows % (QUAD / size);
-    int64_t columns = c.columns - c.columns % (VBYTES / size);
-    for (int64_t column = 0; column < columns; column += VBYTES / size) {
-        for (int64_t row = 0; row < rows; row += QUAD / size) {
+    for (int64_t column = 0; column < c.columns; column += VBYTES / size) {
+        for (int64_t row = 0; row < c.rows; row += QUAD / size) {
             vi8 block[QUAD];
             transpose_block(block, c.from + row * size + column * c.from_column, c.from_column,
                             size);
@@ -167,8 +166,23 @@ INLINE void transpose(struct copy c, int size)
                 vstore_bytes(c.to + (row + i) * c.to_row + column * size, block[i]);
         }
     }
-    copy_elements(part_of(c, 0, columns, rows, c.columns - columns), size);
-    copy_elements(part_of(c, rows, 0, c.rows - rows, c.columns), size);
+}
+
+/* A ragged side ends with one more block, which overlaps the one before it. */
+INLINE void transpose(struct copy c, int size)
+{
+    const int height = QUAD / size;
+    const int width = VBYTES / size;
+    if (c.rows < height || c.columns < width) {
+        copy_elements(c, size);
+        return;
+    }
+    for (int bottom = 0; bottom <= (c.rows % height != 0); bottom++)
+        for (int right = 0; right <= (c.columns % width != 0); right++)
+            transpose_blocks(part_of(c, bottom ? c.rows - height : 0, right ? c.columns - width : 0,
+                                     bottom ? height : c.rows & -height,
+                                     right ? width : c.columns & -width),
+                             size);
 }
 
 /* ---- Reversal ---- */
@@ -239,11 +253,17 @@ static void stream_and_prefetch(struct tile to, struct tile between, const struc
 {
     enum { SLICE_ROWS = 4 };
     int64_t run = rows * source->row_stride;
+    bool ragged = ((uintptr_t)to.data | (uintptr_t)to.row_stride) % CACHE_LINE != 0;
     int64_t column = 0;
     for (int64_t row = 0; row < rows; row += SLICE_ROWS) {
         for (; column * rows < (row + SLICE_ROWS) * columns && column < columns; column++)
             for (int64_t at = run; at < 2 * run; at += CACHE_LINE)
                 __builtin_prefetch(source->data + column * source->column_stride + at, 0, 2);
+        /* Ragged ends go through the cache. */
+        for (int64_t i = rows; ragged && i < rows + SLICE_ROWS; i++) {
+            __builtin_prefetch(to.data + i * to.row_stride, 1, 2);
+            __builtin_prefetch(to.data + i * to.row_stride + columns * to.column_stride - 1, 1, 2);
+        }
         move_tile(&to, &between, min_i64(SLICE_ROWS, rows - row), columns, true);
         to.data += SLICE_ROWS * to.row_stride;
         between.data += SLICE_ROWS * between.row_stride;
