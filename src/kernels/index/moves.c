@@ -55,6 +55,18 @@ static void copy_rows(const struct moves *m, bool gathers)
     }
 }
 
+/* Left to itself, GCC moves 16 bytes at a time. */
+INLINE void move_vectors(char *table, char *direct, int bytes, bool gathers)
+{
+    if (bytes < VBYTES) {
+        move_bytes(table, direct, bytes, gathers);
+        return;
+    }
+    UNROLL
+    for (int at = 0; at < bytes; at += VBYTES)
+        vstore_bytes((gathers ? direct : table) + at, vload_bytes((gathers ? table : direct) + at));
+}
+
 /* For rows so short that move_tile would spend longer on choosing than on copying. */
 INLINE void copy_middling_rows(struct moves m, int64_t bytes, bool gathers)
 {
@@ -63,9 +75,15 @@ INLINE void copy_middling_rows(struct moves m, int64_t bytes, bool gathers)
         char *table = m.table + m.offsets[i];
         char *direct = m.direct + i * m.direct_stride;
         prefetch_row(&m, i, bytes);
-        for (int64_t at = 0; at < bytes - MOVE; at += MOVE)
-            move_bytes(table + at, direct + at, MOVE, gathers);
-        move_bytes(table + bytes - MOVE, direct + bytes - MOVE, MOVE, gathers);
+        int64_t at = 0;
+        for (; at + CACHE_LINE <= bytes; at += CACHE_LINE) {
+            __builtin_prefetch(direct + at + PREFETCH_BYTES);
+            move_vectors(table + at, direct + at, CACHE_LINE, gathers);
+        }
+        if (at + MOVE < bytes)
+            move_vectors(table + at, direct + at, MOVE, gathers);
+        if (at < bytes)
+            move_vectors(table + bytes - MOVE, direct + bytes - MOVE, MOVE, gathers);
     }
 }
 
