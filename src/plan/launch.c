@@ -15,8 +15,13 @@
 #include "runtime/pool.h"
 #include "runtime/stream.h"
 
-/* Below this, handing the work to another thread would take about as long as doing it. */
-enum { TINY_ELEMENTS = 48 * KIB };
+/* Whether handing the work to another thread would take about as long as doing it. That thread must
+ * also fetch the plan, which grows with the arguments. */
+static bool is_tiny(const struct plan *p)
+{
+    enum { TINY_ELEMENTS = 48 * KIB, ELEMENTS_PER_ARGUMENT = 256 };
+    return p->elements <= TINY_ELEMENTS + (int64_t)p->buffer_count * ELEMENTS_PER_ARGUMENT;
+}
 
 static char *address_of(const struct launch *launch, const view *v)
 {
@@ -233,7 +238,7 @@ static aclnnStatus launch_plan(struct plan *p, void *workspace, uint64_t workspa
 
     aclnnStatus status = bind_all(launch, workspace, workspace_size);
     if (!status && !host_is_chosen())
-        return stream_submit(stream, &launch->task, p->elements <= TINY_ELEMENTS);
+        return stream_submit(stream, &launch->task, is_tiny(p));
     if (!status)
         status = launch_on_host(launch, stream);
     destroy_launch(&launch->task);
