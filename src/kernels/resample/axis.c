@@ -43,11 +43,12 @@ INLINE void sum_block(real *to, const real *from, int64_t stride, const real *we
         struct block x = load_some(REAL_DTYPE, (const char *)from, tap * stride, count);
         sum = block_fma(x, block_of(weights[tap]), sum);
     }
+    __builtin_prefetch((char *)to + PREFETCH_BYTES, 1);
     store_some(REAL_DTYPE, (char *)to, 0, count, sum, false);
 }
 
-INLINE void sum_strip(real *to, const real *from, int64_t stride, const real *weights, int64_t taps,
-                      int64_t count)
+INLINE void sum_strip(real *restrict to, const real *from, int64_t stride,
+                      const real *restrict weights, int64_t taps, int64_t count)
 {
     int64_t whole = count & -BLOCK_LANES;
     for (int64_t i = 0; i < whole; i += BLOCK_LANES)
@@ -58,7 +59,9 @@ INLINE void sum_strip(real *to, const real *from, int64_t stride, const real *we
 
 static void sum_across(void *context, int64_t chunk)
 {
-    const struct axis_job *job = context;
+    const struct axis_job own = *(const struct axis_job *)context; /* which no store can alias */
+    const struct axis_job *job = &own;
+    real *buffer = chunk_scratch();
     int64_t task = chunk * job->tasks_per_chunk;
     int64_t strip = task % job->strips;
     int64_t position = task / job->strips % job->out_length;
@@ -70,7 +73,7 @@ static void sum_across(void *context, int64_t chunk)
             job->in + (slab * job->in_length + window.first) * job->inner + strip * STRIP;
         int64_t index = (slab * job->out_length + position) * job->inner + strip * STRIP;
         int64_t count = min_i64(STRIP, job->inner - strip * STRIP);
-        real *to = landing(job, index, chunk_scratch());
+        real *to = landing(job, index, buffer);
         if (window.count == 1)
             sum_strip(to, from, job->inner, weights, 1, count);
         else if (window.count == 2)
