@@ -50,6 +50,19 @@ def test_a_scalar_beside_halves_is_rounded_only_to_be_compared(library, half):
     assert equal.tolist() == [True, False, False] * 20
 
 
+@pytest.mark.parametrize("shape", [(), (1,), (2, 31)])
+def test_an_operator_that_only_copies_converts_a_single_value(library, shape):
+    def broadcast(name, shape):
+        return Layout((0,) * len(shape), 0, 1) if name == "self" else dense(shape)
+
+    for name, value in ("aclnnRound", torch.tensor(3)), ("aclnnReal", torch.tensor(3 + 1j)):
+        for dtype in torch.float16, torch.float64:
+            arguments = {"self": value.expand(shape), "out": Out(dtype, shape)}
+            with Call(library, name, arguments, broadcast) as call:
+                call.run()
+                assert (call.read(["out"])["out"] == 3).all(), (name, dtype)
+
+
 def test_integers_divide_exactly_into_an_integer_output(library):
     """As asnumpy's lcm asks."""
     x, y = torch.tensor([3 * (2**60 + 1), 7, -7, 5]), torch.tensor([3, 2, 2, 0])

@@ -138,11 +138,11 @@ bool expect_range(struct plan *p, const char *name, int64_t value, int64_t low, 
     return plan_refuse(p, "%s is %ld, but must be %ld to %ld", name, value, low, high);
 }
 
-bool expect_count(struct plan *p, const int_list *list, int count)
+bool expect_count(struct plan *p, const int_list *list, int64_t count)
 {
     if (!list || list->count == count)
         return plan_ok(p);
-    return plan_refuse(p, "%s has %d entries, but must have %d", list->name, list->count, count);
+    return plan_refuse(p, "%s has %d entries, but must have %ld", list->name, list->count, count);
 }
 
 bool expect_members(struct plan *p, const view_list *list)

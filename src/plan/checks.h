@@ -49,7 +49,7 @@ const view *wanted_output(struct plan *p, bool wanted, const view *out, const ch
 /* Returns the dimension counted from 0, or 0 after refusing. Rank 0 is taken as rank 1. */
 int expect_dim(struct plan *p, const char *name, int64_t dim, const view *v);
 bool expect_range(struct plan *p, const char *name, int64_t value, int64_t low, int64_t high);
-bool expect_count(struct plan *p, const int_list *list, int count);
+bool expect_count(struct plan *p, const int_list *list, int64_t count);
 /* A list with at least one member, and none of them null. */
 bool expect_members(struct plan *p, const view_list *list);
 /* The same, and as long as the model. */

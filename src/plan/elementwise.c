@@ -99,7 +99,9 @@ bool expect_broadcast(struct plan *p, const view *out, const view *const *inputs
 void plan_map_step(struct plan *p, enum map_op op, enum dtype dtype, const view *out,
                    const view *const *operands)
 {
-    struct map_attributes attributes = {dtype};
+    /* A copy converts straight to its output, and a single value is prepared in the step's dtype.
+     */
+    struct map_attributes attributes = {op == MAP_COPY ? out->dtype : dtype};
     struct step step = {ENGINE_MAP, (int)op, .in_place = true, .out = {out},
                         .attributes = &attributes};
     for (int i = 0; operands[i]; i++)

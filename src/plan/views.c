@@ -1,5 +1,7 @@
 #include "plan/views.h"
 
+#include <string.h>
+
 #include "plan/plan_internal.h"
 
 #define MAX_WORKSPACE ((int64_t)1 << 56)
@@ -51,6 +53,7 @@ const view *plan_temp(struct plan *p, enum dtype dtype, const int64_t *shape, in
     }
     if (overflows || count > (MAX_WORKSPACE - p->workspace_size) / dtype_size(dtype)) {
         plan_refuse(p, "the workspace would be larger than any memory");
+        memset(temp.strides, 0, sizeof temp.strides); /* or its slices would overflow */
     } else if (count > 0) {
         temp.offset = (int64_t)round_up((size_t)p->workspace_size, CACHE_LINE);
         p->workspace_size = temp.offset + ceil_div(count * dtype_bits(dtype), 8);

@@ -51,6 +51,17 @@ static bool has_noise(const struct outcome *outcome)
     return false;
 }
 
+/* A scale is applied to each weight or to a sum of them, whichever suits the layout. An infinite
+ * one gives NaN in the one case and infinity in the other. */
+static bool has_special_scale(const struct call *call)
+{
+    for (const struct value *it = call->values; it < call->values + call->count; it++)
+        if (strncmp(it->parameter->name, "antiquant", strlen("antiquant")) == 0 &&
+            holds_tensors(it) && it->count > 0 && it->tensors[0].filling == FILL_SPECIAL)
+            return true;
+    return false;
+}
+
 static void expect_same_elements(const char *name, const struct result *a, const struct result *b,
                                  double tolerance)
 {
@@ -86,7 +97,7 @@ void expect_same_results(struct call *call, const struct outcome *plain,
         const struct result *b = &other->results[i];
         if (!same_shape(&a->tensor, &b->tensor))
             violation("the shape of %s depends on the layout", name);
-        if (a->elements && !has_noise(plain))
+        if (a->elements && !has_noise(plain) && !has_special_scale(call))
             expect_same_elements(name, a, b, tolerance_of(plain));
     }
 }

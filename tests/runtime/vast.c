@@ -1,7 +1,9 @@
 /* Extents that no memory could hold. Phase one must answer at once, and without
  * an overflow that UBSan would see. */
 #include "aclnnop/family/attention.h"
+#include "aclnnop/family/conv.h"
 #include "aclnnop/family/index.h"
+#include "aclnnop/family/matmul.h"
 #include "aclnnop/family/rnn.h"
 #include "aclnnop/family/shape.h"
 #include "support.h"
@@ -60,6 +62,31 @@ static void steps_are_not_unrolled_without_end(void)
                  161002, "the number of windows");
 }
 
+static aclIntArray *ints(int64_t first) { return aclCreateIntArray(&first, 1); }
+
+static void padding_can_be_too_large_for_a_workspace(void)
+{
+    assert_fails(aclnnIm2colGetWorkspaceSize(FLOATS(1, 2, 3, 3), ints(4), ints(1), ints(1 << 30),
+                                             ints(INT32_MAX), FLOATS(1, 32, 4), &size, &executor),
+                 161002, "larger than any memory");
+}
+
+static aclnnStatus plan_groups(aclTensor *weight, aclIntArray *ends)
+{
+    return aclnnGroupedMatmulGetWorkspaceSize(LIST(UNPLACED(ACL_FLOAT16, 4, 3)), LIST(weight), NULL,
+                                              NULL, NULL, NULL, NULL, ends, 3,
+                                              LIST(UNPLACED(ACL_FLOAT16, 4, 5)), &size, &executor);
+}
+
+static void groups_are_counted_in_64_bits(void)
+{
+    assert_fails(plan_groups(UNPLACED(ACL_FLOAT16, (1LL << 32) + 1, 3, 5), ints(1)), 161002,
+                 "the number of groups");
+    assert_fails(
+        plan_groups(UNPLACED(ACL_FLOAT16, 2, 3, 5), aclCreateIntArray(INTS(1, INT64_MIN), 2)),
+        161002, "a group has a size of");
+}
+
 static void empty_outputs_cost_no_work(void)
 {
     aclrtStream stream = start_device();
@@ -79,6 +106,8 @@ int main(void)
         TEST(one_hot_needs_room_for_a_dimension),
         TEST(a_wide_matrix_has_a_short_diagonal),
         TEST(steps_are_not_unrolled_without_end),
+        TEST(padding_can_be_too_large_for_a_workspace),
+        TEST(groups_are_counted_in_64_bits),
         TEST(empty_outputs_cost_no_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -47,7 +47,7 @@ void set_lengths(struct plan *p, struct attention *a, enum side side, const int_
 {
     int64_t count = a->attributes->count;
     if (!lengths ||
-        (lengths->count != 1 && lengths->count < count && !expect_count(p, lengths, (int)count)))
+        (lengths->count != 1 && lengths->count < count && !expect_count(p, lengths, count)))
         return;
     for (int64_t i = 0; i < count; i++) {
         int64_t index = lengths->count == 1 ? 0 : i;
@@ -59,7 +59,7 @@ void set_lengths(struct plan *p, struct attention *a, enum side side, const int_
 
 void set_ends(struct plan *p, struct attention *a, enum side side, const int_list *ends)
 {
-    if (!expect_count(p, ends, (int)a->attributes->count))
+    if (!expect_count(p, ends, a->attributes->count))
         return;
     int used = ends->count;
     while (used > 0 && ends->items[used - 1] == 0)
@@ -251,7 +251,7 @@ void set_sparsity(struct plan *p, struct attention *a, const struct sparsity *sp
     expect_dtype_in(p, mask, SET(BOOL) | SET(U8) | SET(I8));
     if (mode == SPARSE_PREFIX_AND_MASK || mode == SPARSE_PREFIX) {
         if (expect_present(p, sparsity->prefix, "prefix"))
-            expect_count(p, sparsity->prefix, (int)a->attributes->count);
+            expect_count(p, sparsity->prefix, a->attributes->count);
     } else if (sparsity->prefix) {
         plan_refuse(p, "prefix is given, but sparseMode is %ld and not 5 or 6", mode);
     }

@@ -130,8 +130,11 @@ void plan_columns_to_image(struct plan *p, const view *columns, const int_list *
     const view *windows = windows_of(p, &u, sums);
     columns = plan_try_reshape(p, columns, u.shape, UNFOLDED_RANK);
     plan_fill(p, sums, 0);
+    int64_t passes = ceil_div(u.shape[TAPS], disjoint_taps(&u, 0)) *
+                     ceil_div(u.shape[TAPS + 1], disjoint_taps(&u, 1));
+    expect_range(p, "the number of windows over one element", passes, 0, MAX_UNROLLED);
     int64_t first[2];
-    for (first[0] = 0; first[0] < u.shape[TAPS]; first[0] += disjoint_taps(&u, 0)) {
+    for (first[0] = 0; first[0] < u.shape[TAPS] && plan_ok(p); first[0] += disjoint_taps(&u, 0)) {
         for (first[1] = 0; first[1] < u.shape[TAPS + 1] && plan_ok(p);
              first[1] += disjoint_taps(&u, 1)) {
             const view *target = some_taps(p, &u, windows, first);

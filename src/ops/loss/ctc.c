@@ -59,8 +59,8 @@ static bool begin_ctc_step(struct plan *p, struct step *step, const struct ctc *
     /* Some callers pass an int, and leave the rest of the register undefined. */
     int64_t blank = (int32_t)ctc->blank;
     expect_range(p, "blank", blank, 0, x->shape[2] - 1);
-    expect_count(p, ctc->input_lengths, (int)min_i64(batch, INT32_MAX));
-    expect_count(p, ctc->target_lengths, (int)min_i64(batch, INT32_MAX));
+    expect_count(p, ctc->input_lengths, batch);
+    expect_count(p, ctc->target_lengths, batch);
     expect_one_each(p, ctc->losses, ctc->log_probs);
     expect_same_dtype(p, ctc->alphas, x);
     struct ctc_attributes *attributes = plan_ok(p) ? plan_alloc(p, attributes_size(batch)) : NULL;

@@ -209,8 +209,9 @@ static void plan_known_groups(struct plan *p, const struct grouped_matmul *g, co
     bool cuts_x = g->x->count != groups || (groups == 1 && has_host_list);
     bool cuts_out = g->out->count != groups || (cuts_x && g->split_item >= 2);
     bool split_depth = cuts_x && g->group_type == SPLIT_DEPTH;
+    expect_range(p, "the number of groups", groups, 0, MAX_UNROLLED);
     if (has_host_list)
-        expect_count(p, g->host_list, (int)groups);
+        expect_count(p, g->host_list, groups);
     if ((cuts_x && g->x->count > 1) || (cuts_out && g->split_item < 2) ||
         (cuts_x && cuts_out && !has_host_list))
         plan_refuse(p, "x has %d tensors and %s has %d, but weight has %ld groups", g->x->count,
@@ -229,7 +230,8 @@ static void plan_known_groups(struct plan *p, const struct grouped_matmul *g, co
         if (cuts_out)
             o.out = piece_of(p, o.out, 0, start, size);
         plan_group(p, g, o, group, NULL);
-        start += size;
+        if (plan_ok(p) && (cuts_x || cuts_out))
+            start += size;
     }
     if (cuts_out && plan_ok(p) && !cuts_x && start != outs[0]->shape[0])
         plan_refuse(p, "%s is %s, but x has %ld rows", outs[0]->name, shape_text(outs[0]).chars,
