@@ -1,9 +1,10 @@
-/* Extents that no memory could hold. Phase one must answer at once, and without
- * an overflow that UBSan would see. */
+/* Extents that no memory could hold, and the highest rank. Phase one must answer at once, and
+ * without an overflow that UBSan would see. */
 #include "aclnnop/family/attention.h"
 #include "aclnnop/family/conv.h"
 #include "aclnnop/family/index.h"
 #include "aclnnop/family/matmul.h"
+#include "aclnnop/family/quant.h"
 #include "aclnnop/family/rnn.h"
 #include "aclnnop/family/shape.h"
 #include "support.h"
@@ -37,6 +38,15 @@ static void one_hot_needs_room_for_a_dimension(void)
     assert_fails(aclnnOneHotGetWorkspaceSize(deep, 4, FLOATS(1), FLOATS(1), -1, FLOATS(2, 4), &size,
                                              &executor),
                  161002, "must have rank 0 to 7");
+}
+
+static void a_scalar_takes_no_deep_scale(void)
+{
+    aclTensor *x = new_view(ACL_INT8, 0, NULL, NULL, 0, NULL);
+    aclTensor *y = new_view(ACL_FLOAT16, 0, NULL, NULL, 0, NULL);
+    assert_fails(aclnnAscendAntiQuantGetWorkspaceSize(x, FLOATS(2, 1, 1, 1, 1, 1, 1, 1), NULL,
+                                                      ACL_FLOAT16, false, y, &size, &executor),
+                 161002, "but must be [1]");
 }
 
 static void a_wide_matrix_has_a_short_diagonal(void)
@@ -102,13 +112,10 @@ static void empty_outputs_cost_no_work(void)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(a_selection_can_be_too_large_to_count),
-        TEST(one_hot_needs_room_for_a_dimension),
-        TEST(a_wide_matrix_has_a_short_diagonal),
-        TEST(steps_are_not_unrolled_without_end),
-        TEST(padding_can_be_too_large_for_a_workspace),
-        TEST(groups_are_counted_in_64_bits),
-        TEST(empty_outputs_cost_no_work),
+        TEST(a_selection_can_be_too_large_to_count), TEST(one_hot_needs_room_for_a_dimension),
+        TEST(a_scalar_takes_no_deep_scale),          TEST(a_wide_matrix_has_a_short_diagonal),
+        TEST(steps_are_not_unrolled_without_end),    TEST(padding_can_be_too_large_for_a_workspace),
+        TEST(groups_are_counted_in_64_bits),         TEST(empty_outputs_cost_no_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

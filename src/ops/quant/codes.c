@@ -49,7 +49,8 @@ bool expect_parameter(struct plan *p, const view *parameter, dtype_set dtypes, c
         return plan_ok(p);
     int64_t extent = x->rank > 0 ? x->shape[dim] : 1;
     int own = parameter->rank == 1 ? 0 : dim - (x->rank - parameter->rank);
-    if (own >= 0 && parameter->shape[own] == extent && view_count(parameter) == extent)
+    if (own >= 0 && own < parameter->rank && parameter->shape[own] == extent &&
+        view_count(parameter) == extent)
         return true;
     return plan_refuse(p, "%s is %s, but must be [1] or [%ld], for dimension %d of %s, which is %s",
                        parameter->name, shape_text(parameter).chars, extent, dim, x->name,
