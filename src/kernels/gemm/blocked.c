@@ -147,6 +147,22 @@ static void multiply_band_by_rows(const struct block_job *job, int64_t first, in
     }
 }
 
+/* The same for a single run. It may be so short that describing each strip anew would show. */
+static void multiply_shallow_band(const struct block_job *job, int64_t first, int64_t rows)
+{
+    struct strip s = strip_at(job, first, job->k);
+    for (int64_t done = 0; done < rows; done += MICRO_ROWS) {
+        if (done > 0) {
+            s.c += MICRO_ROWS * s.c_stride;
+            s.start = s.start ? s.start + MICRO_ROWS * s.start_stride : NULL;
+            s.addend = s.addend ? s.addend + MICRO_ROWS * s.addend_stride : NULL;
+        }
+        s.rows = (int)min_i64(MICRO_ROWS, rows - done);
+        prepare_strip(&s, job, first + done, job->k);
+        multiply_strip(&s);
+    }
+}
+
 static void multiply_packed_band(const struct block_job *job, int64_t first, int64_t rows)
 {
     for (int64_t k = job->k; k < job->k + job->depth; k += job->run) {
@@ -183,6 +199,8 @@ static void multiply_block(const struct product *p, struct part part)
             band.rows = min_i64(BAND_ROWS, part.row + part.rows - band.row);
             if (packs_bands(&p->left))
                 multiply_packed_band(&job, band.row, band.rows);
+            else if (job.depth <= job.run)
+                multiply_shallow_band(&job, band.row, band.rows);
             else
                 multiply_band_by_rows(&job, band.row, band.rows);
             if (!job.direct && job.k + job.depth == part.k + part.depth)
