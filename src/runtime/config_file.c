@@ -33,13 +33,19 @@ static bool load_jansson(struct jansson *json)
  * Returns the number of whole lines that it has passed. */
 static int skip_to_content(FILE *file)
 {
+    static const unsigned char mark[] = {0xEF, 0xBB, 0xBF};
+    size_t matched = 0;
     int next = getc(file);
-    if (next == 0xEF)
-        next = getc(file) == 0xBB && getc(file) == 0xBF ? getc(file) : 0xEF;
+    for (; matched < sizeof mark && next == mark[matched]; matched++)
+        next = getc(file);
+    if (next != EOF && matched > 0 && matched < sizeof mark)
+        next = mark[0]; /* for the parser to refuse */
+
     int lines = 0;
-    for (; isspace(next); next = getc(file))
+    for (; next != EOF && isspace(next); next = getc(file))
         lines += next == '\n';
-    ungetc(next, file);
+    if (next != EOF)
+        ungetc(next, file);
     return lines;
 }
 

@@ -29,11 +29,10 @@ void lay_out_plainly(struct call *call)
 
 static void scatter(struct tensor *t, bool is_output)
 {
-    int order[MOST_DIMS];
+    int order[MOST_DIMS] = {0};
     bool shuffled = one_in(2);
     for (int dim = 0; dim < t->rank; dim++) {
         int other = shuffled ? (int)random_below(dim + 1) : dim;
-        order[dim] = dim;
         order[dim] = order[other];
         order[other] = dim;
     }

@@ -252,6 +252,7 @@ static aclError phase_one(struct setup *s, uint64_t *size, aclOpExecutor **execu
     for (int i = 0; i < s->call->count; i++)
         s->arguments[i] = describe(s, &s->call->values[i]);
     aclrtGetDevice(NULL); /* replaces the last message */
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): tear_down frees the strings. */
     return checked_refusal(s->call, s->call->specimen->prepare(s->arguments, size, executor));
 }
 

@@ -134,7 +134,8 @@ static size_t resident_bytes(void)
 {
     char line[128];
     FILE *file = fopen("/proc/self/statm", "re");
-    assert_non_null(fgets(line, sizeof line, file));
+    if (!file || !fgets(line, sizeof line, file))
+        abort();
     fclose(file);
     return strtoul(strchr(line, ' '), NULL, 10) * (size_t)getpagesize();
 }
