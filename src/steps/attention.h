@@ -49,7 +49,7 @@ enum attention_gradient {
     ATTENTION_QUERY_GRADIENT,
     ATTENTION_KEY_GRADIENT,
     ATTENTION_VALUE_GRADIENT,
-    ATTENTION_BIAS_GRADIENT, /* F32, added to; its rows may overlap if there is 1 part */
+    ATTENTION_BIAS_GRADIENT, /* F32, added to; or with 1 part F64, one for each diagonal */
     ATTENTION_SINK_GRADIENT, /* F32, each row's share */
     /* F32 [part, batch, key head, position, attention_sums_width], dense. Each part sums the key
      * and value gradients over its share of the rows. Without it there is one part, in scratch. */

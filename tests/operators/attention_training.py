@@ -136,8 +136,9 @@ def backward(a):
         # The gradient is taken at the output as it was stored. Its rounding error enters through
         # each row's sum of dy · out, whose factor is the gradient of the logarithm of the total.
         error = out.detach() - to_bnsd(wide(a.attentionIn), a.inputLayout, a.headNum)
+        has_slopes = a.pse is not None and a.pseType == 2
         for b, queries, keys in sequences:
-            if length(keys) <= FEW_KEYS and a.sink is None:
+            if (length(keys) <= FEW_KEYS or has_slopes) and a.sink is None:
                 error[b, :, queries] = 0
         loss = loss + ((error * dy).sum(-1, keepdim=True) * total.where(total != 0, 1).log()).sum()
     loss = loss + sum(it[:0].sum() for it in leaves.values())

@@ -11,6 +11,7 @@ struct backward {
     const struct job *job;
     struct operand out, maximum, total, out_gradient;
     struct operand query_gradient, key_gradient, value_gradient, bias_gradient, sink_gradient;
+    bool by_diagonals; /* the bias gradient has one sum for each */
     int64_t sums_width;
     int64_t parts;
     const view *part_view;
@@ -24,6 +25,7 @@ struct tiles {
     float *keys, *values;
     float *weights, *slopes; /* P and dS: for each key, a lane for each row */
     float *maximum, *reciprocal, *mean_slope;
+    float *excess;   /* what dS sums to, times the total */
     float *key_sums; /* for each key of the sequence, its gradient and then its value's */
 };
 
@@ -44,6 +46,7 @@ static struct tiles take_tiles(float **scratch, const struct job *job)
     t.maximum = take_floats(scratch, BLOCK_ROWS);
     t.reciprocal = take_floats(scratch, BLOCK_ROWS);
     t.mean_slope = take_floats(scratch, BLOCK_ROWS);
+    t.excess = take_floats(scratch, BLOCK_ROWS);
     return t;
 }
 
@@ -80,6 +83,7 @@ static void start_block(const struct backward *b, const struct rows *rows, const
         float total = *statistic_in(&b->total, job, rows, row);
         t->maximum[row] = total == 0 ? 0 : *statistic_in(&b->maximum, job, rows, row);
         t->reciprocal[row] = total == 0 ? 0 : 1 / total;
+        t->excess[row] = 0;
         t->mean_slope[row] = dot(t->gradients + row * value_stride, t->values + row * value_stride,
                                  job->values.width);
     }
@@ -127,9 +131,8 @@ INLINE void find_slopes(const struct job *job, const struct rows *rows, int64_t 
     }
 }
 
-/* dS must sum to 0 over all keys. What it sums to instead is the error of the mean slope. */
-static void correct_mean_slope(const struct job *job, const struct rows *rows, int64_t row,
-                               const struct tiles *t, struct range keys)
+static void add_excess(const struct job *job, const struct rows *rows, int64_t row,
+                       const struct tiles *t, struct range keys)
 {
     struct block maximum = load_panel(t->maximum + row);
     struct block mean_slope = load_panel(t->mean_slope + row);
@@ -144,7 +147,14 @@ static void correct_mean_slope(const struct job *job, const struct rows *rows, i
         struct block score = load_panel(t->weights + key * SCORE_STRIDE + row);
         sum = block_fma(exp_below(F32, score, maximum), block_sub(slope, mean_slope), sum);
     }
-    store_panel(t->mean_slope + row, block_fma(sum, load_panel(t->reciprocal + row), mean_slope));
+    store_panel(t->excess + row, block_add(sum, load_panel(t->excess + row)));
+}
+
+/* dS must sum to 0 over all keys. What it sums to instead is the error of the mean slope. */
+static void correct_mean_slope(const struct tiles *t, int64_t row)
+{
+    struct block error = block_mul(load_panel(t->excess + row), load_panel(t->reciprocal + row));
+    store_panel(t->mean_slope + row, block_add(error, load_panel(t->mean_slope + row)));
 }
 
 /* scores = cached · panels */
@@ -161,8 +171,9 @@ static void score_panel(float *scores, const float *cached, const float *panels,
                                      .depth = width});
 }
 
-static void differentiate_panel(const struct job *job, const struct rows *rows, int64_t row,
-                                const struct tiles *t, struct window window, bool corrects)
+/* The scores, and dO·Vᵀ. */
+static void start_panel(const struct job *job, const struct rows *rows, int64_t row,
+                        const struct tiles *t, struct window window)
 {
     int64_t key_stride = stride_for(job->keys.width);
     int64_t count = range_length(window.shown);
@@ -171,8 +182,18 @@ static void differentiate_panel(const struct job *job, const struct rows *rows, 
     alter_panel(t->weights + row, SCORE_STRIDE, job, rows, row, window);
     score_panel(t->slopes + row, t->values,
                 t->gradient_panels + row * stride_for(job->values.width), job->values.width, count);
-    if (corrects)
-        correct_mean_slope(job, rows, row, t, window.shown);
+}
+
+static void differentiate_panel(const struct job *job, const struct rows *rows, int64_t row,
+                                const struct tiles *t, struct window window, bool corrects)
+{
+    int64_t key_stride = stride_for(job->keys.width);
+    int64_t count = range_length(window.shown);
+    start_panel(job, rows, row, t, window);
+    if (corrects) {
+        add_excess(job, rows, row, t, window.shown);
+        correct_mean_slope(t, row);
+    }
     if (job->kept.data)
         find_slopes(job, rows, row, t, window.shown, true);
     else
@@ -213,9 +234,14 @@ static void add_bias_gradient(const struct backward *b, const struct rows *rows,
 {
     float scale = b->job->attributes->bias_scale;
     for (int64_t row = 0; row < rows->count; row++) {
-        float *to = (float *)scores_in(&b->bias_gradient, b->job, rows, row) + keys.first;
-        for (int64_t key = 0; key < range_length(keys); key++)
-            to[key] += scale * slopes[key * SCORE_STRIDE + row];
+        void *to = scores_in(&b->bias_gradient, b->job, rows, row);
+        for (int64_t key = 0; key < range_length(keys); key++) {
+            float term = scale * slopes[key * SCORE_STRIDE + row];
+            if (b->by_diagonals)
+                ((double *)to)[keys.first + key] += term;
+            else
+                ((float *)to)[keys.first + key] += term;
+        }
     }
 }
 
@@ -228,8 +254,8 @@ static void differentiate_tile(const struct backward *b, const struct rows *rows
     load_keys(t->values, job, &job->values, rows, keys);
     /* Where few keys share the weight, dS cancels down to the rounding error of a half's O. More
      * than one tile would need a second pass over the keys. */
-    bool corrects =
-        b->out.dtype != F32 && !job->sink.data && rows->sequence.key_length <= TILE_KEYS;
+    bool corrects = b->out.dtype != F32 && !job->sink.data && !b->by_diagonals &&
+                    rows->sequence.key_length <= TILE_KEYS;
     for (int64_t row = 0; row < rows->count; row += PANEL)
         differentiate_panel(job, rows, row, t, window, corrects);
 
@@ -242,17 +268,44 @@ static void differentiate_tile(const struct backward *b, const struct rows *rows
         add_bias_gradient(b, rows, t->slopes, keys);
 }
 
-static void differentiate_block(const struct backward *b, const struct rows *rows,
-                                const struct tiles *t)
+static void measure_tile(const struct backward *b, const struct rows *rows, const struct tiles *t,
+                         struct window window)
 {
-    start_block(b, rows, t);
+    const struct job *job = b->job;
+    load_keys(t->keys, job, &job->keys, rows, window.shown);
+    load_keys(t->values, job, &job->values, rows, window.shown);
+    for (int64_t row = 0; row < rows->count; row += PANEL) {
+        start_panel(job, rows, row, t, window);
+        add_excess(job, rows, row, t, window.shown);
+    }
+}
+
+typedef void tile_function(const struct backward *b, const struct rows *rows, const struct tiles *t,
+                           struct window window);
+
+static void for_tiles(const struct backward *b, const struct rows *rows, const struct tiles *t,
+                      tile_function *function)
+{
     struct range all = {0, rows->count};
     struct range keys = keys_of(rows, all);
     for (int64_t key = keys.first; key < keys.end; key += TILE_KEYS) {
         struct window window = survey(b->job, rows, all, (struct range){key, key + TILE_KEYS});
         if (range_length(window.shown) > 0)
-            differentiate_tile(b, rows, t, window);
+            function(b, rows, t, window);
     }
+}
+
+static void differentiate_block(const struct backward *b, const struct rows *rows,
+                                const struct tiles *t)
+{
+    start_block(b, rows, t);
+    /* ALiBi's gradient multiplies the mean slope's error by distances, so it is worth a pass. */
+    if (b->by_diagonals && !b->job->sink.data) {
+        for_tiles(b, rows, t, measure_tile);
+        for (int64_t row = 0; row < rows->count; row += PANEL)
+            correct_mean_slope(t, row);
+    }
+    for_tiles(b, rows, t, differentiate_tile);
     finish_block(b, rows, t);
 }
 
@@ -333,6 +386,7 @@ static struct operand gradient(const struct bound_step *bound, enum attention_gr
 void run_backward(const struct job *job, const struct bound_step *bound)
 {
     const view *parts = bound->step->out[ATTENTION_PARTS];
+    const view *bias_gradient = bound->step->out[ATTENTION_BIAS_GRADIENT];
     struct backward b = {
         .job = job,
         .out = saved(bound, ATTENTION_SAVED_OUT),
@@ -344,6 +398,7 @@ void run_backward(const struct job *job, const struct bound_step *bound)
         .value_gradient = gradient(bound, ATTENTION_VALUE_GRADIENT),
         .bias_gradient = gradient(bound, ATTENTION_BIAS_GRADIENT),
         .sink_gradient = gradient(bound, ATTENTION_SINK_GRADIENT),
+        .by_diagonals = bias_gradient && bias_gradient->dtype == F64,
         .sums_width = attention_sums_width(job->keys.width, job->values.width),
         .parts = parts ? parts->shape[0] : 1,
         .part_view = parts,

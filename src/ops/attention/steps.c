@@ -75,9 +75,9 @@ void plan_attention(struct plan *p, const struct attention *a,
 
 /* ---- Backward ---- */
 
-static const view *plan_zeros(struct plan *p, const int64_t *shape, int rank)
+static const view *plan_zeros(struct plan *p, enum dtype dtype, const int64_t *shape, int rank)
 {
-    const view *zeros = plan_temp(p, F32, shape, rank);
+    const view *zeros = plan_temp(p, dtype, shape, rank);
     plan_fill(p, zeros, 0);
     return zeros;
 }
@@ -87,7 +87,7 @@ static const view *plan_bias_sums(struct plan *p, const struct attention *a)
 {
     const view *bias = a->in[ATTENTION_BIAS];
     if (bias->rank == 1)
-        return plan_zeros(p, bias->shape, 1);
+        return plan_zeros(p, F32, bias->shape, 1);
     int64_t shape[] = {a->attributes->count, a->in[ATTENTION_QUERY]->shape[HEAD],
                        bias->shape[POSITION], bias->shape[ELEMENT]};
     if (a->closeness) {
@@ -96,7 +96,7 @@ static const view *plan_bias_sums(struct plan *p, const struct attention *a)
     } else if (shape[ELEMENT] <= 1) {
         shape[ELEMENT] = a->in[ATTENTION_KEY]->shape[POSITION];
     }
-    return plan_zeros(p, shape, CANONICAL_RANK);
+    return plan_zeros(p, a->closeness ? F64 : F32, shape, CANONICAL_RANK);
 }
 
 /* Overwrites the sums. */
@@ -104,7 +104,7 @@ static void plan_bias_gradient(struct plan *p, const struct attention *a, const 
                                const view *sums)
 {
     if (a->closeness) {
-        plan_map_step(p, MAP_MUL, F32, sums, VIEWS(sums, a->closeness));
+        plan_map_step(p, MAP_MUL, F64, sums, VIEWS(sums, a->closeness));
         gradient = plan_unsqueeze(p, gradient, gradient->rank);
         gradient = plan_unsqueeze(p, gradient, gradient->rank);
     }
@@ -145,7 +145,7 @@ void plan_attention_backward(struct plan *p, const struct attention *a, struct g
         out[ATTENTION_BIAS_GRADIENT] = a->closeness ? plan_diagonals(p, bias_sums) : bias_sums;
     if (gradients.sink)
         out[ATTENTION_SINK_GRADIENT] =
-            plan_zeros(p, with_width(extents_of(gradients.query), 1).of, CANONICAL_RANK);
+            plan_zeros(p, F32, with_width(extents_of(gradients.query), 1).of, CANONICAL_RANK);
     out[ATTENTION_PARTS] = plan_parts(p, a, bias_sums);
     add_step(p, a, &step, 5);
 
