@@ -264,22 +264,8 @@ bool plan_ready(struct plan *p, const uint64_t *workspace_size, aclOpExecutor *c
     return plan_ok(p);
 }
 
-/* Steps that only fill the workspace may be long, although every output is empty. */
-static void drop_steps_without_effect(struct plan *p)
-{
-    for (int i = 0; i < p->buffer_count; i++)
-        if (p->buffers[i].written)
-            return;
-    if (!p->true_shapes) {
-        p->steps = NULL;
-        p->steps_end = &p->steps;
-        p->elements = p->workspace_size = 0;
-    }
-}
-
 aclnnStatus plan_finish(struct plan *p, uint64_t *workspace_size, aclOpExecutor **executor)
 {
-    drop_steps_without_effect(p);
     if (plan_ok(p))
         resolve_hazards(p);
     aclOpExecutor *handle = plan_ok(p) ? handle_open(HANDLE_EXECUTOR, p) : NULL;

@@ -1,6 +1,5 @@
 /* Extents that no memory could hold, and the highest rank. Phase one must answer at once, and
  * without an overflow that UBSan would see. */
-#include "aclnnop/family/attention.h"
 #include "aclnnop/family/conv.h"
 #include "aclnnop/family/index.h"
 #include "aclnnop/family/matmul.h"
@@ -97,25 +96,12 @@ static void groups_are_counted_in_64_bits(void)
         161002, "a group has a size of");
 }
 
-static void empty_outputs_cost_no_work(void)
-{
-    aclrtStream stream = start_device();
-    aclTensor *x = FLOATS(1, 2, 1 << 24, 0);
-    assert_ok(aclnnFlashAttentionScoreGradGetWorkspaceSize(
-        x, x, x, x, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 1, 1, INT32_MAX,
-        INT32_MAX, 2, "BNSD", 0, 0, x, x, x, FLOATS(0), &size, &executor));
-    assert_int_equal(size, 0);
-    assert_ok(aclnnFlashAttentionScoreGrad(NULL, 0, executor, stream));
-    assert_ok(aclrtSynchronizeStream(stream));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_selection_can_be_too_large_to_count), TEST(one_hot_needs_room_for_a_dimension),
         TEST(a_scalar_takes_no_deep_scale),          TEST(a_wide_matrix_has_a_short_diagonal),
         TEST(steps_are_not_unrolled_without_end),    TEST(padding_can_be_too_large_for_a_workspace),
-        TEST(groups_are_counted_in_64_bits),         TEST(empty_outputs_cost_no_work),
-    };
+        TEST(groups_are_counted_in_64_bits),     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
