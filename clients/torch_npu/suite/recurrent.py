@@ -36,3 +36,14 @@ def test_outputs_and_gradients(name: str, dtype: torch.dtype) -> None:
     with torch.backends.mkldnn.flags(enabled=False):
         on_cpu, exact = (results(module, x, "cpu", it) for it in (dtype, torch.float64))
     assert_matches(results(module, x, "npu", dtype), on_cpu, exact)
+
+
+@pytest.mark.parametrize("name", ["LSTM", "GRU"])
+@torch.no_grad()
+def test_inference(name: str) -> None:
+    """In eval mode, torch_npu passes no lists for the gates."""
+    module, x = MODULES[name]().eval(), torch.randn(5, 6, 24)
+    places = ("npu", torch.float32), ("cpu", torch.float32), ("cpu", torch.float64)
+    with torch.backends.mkldnn.flags(enabled=False):
+        found, on_cpu, exact = (copy.deepcopy(module).to(*it)(x.to(*it))[0].cpu() for it in places)
+    assert_matches(found, on_cpu, exact)
