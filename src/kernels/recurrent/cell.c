@@ -1,6 +1,6 @@
 /* The recurrent engine: LSTM and GRU cells, and their gradients. */
 #include "kernels/engines.h"
-#include "kernels/sigmoid.h"
+#include "kernels/math/exp.h"
 #include "runtime/pool.h"
 #include "steps/recurrent.h"
 
@@ -39,7 +39,8 @@ INLINE void put_gate(const struct units *u, int operand, int gate, vf32 value)
 
 INLINE vf32 get(const struct units *u, int operand) { return get_gate(u, operand, 0); }
 INLINE void put(const struct units *u, int operand, vf32 value) { put_gate(u, operand, 0, value); }
-INLINE vf32 sigmoid(vf32 x) { return times_sigmoid(splat(1), plain_logit(x), false); }
+/* Not the faster one of the activations, since a recurrence compounds its errors. */
+INLINE vf32 sigmoid(vf32 x) { return 1 / (1 + vexp(-x, false)); }
 INLINE vf32 sigmoid_slope(vf32 value) { return value * (1 - value); }
 INLINE vf32 tanh_slope(vf32 value) { return vfma(-value, value, splat(1)); }
 
