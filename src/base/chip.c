@@ -17,8 +17,7 @@ static const struct refusal refusals[] = {
     {FAMILY(CHIP_910A) | FAMILY(CHIP_310P), NULL, SET(BF16),
      "torch_npu offers no bfloat16 on these chips; aclnnCast was seen to refuse it on a 310P3"},
     {~FAMILY(CHIP_950), NULL, SET(F8_E4M3) | SET(F8_E5M2) | SET(F8_E8M0) | SET(F4_E2M1),
-     "the requirements give fp8, fp4 and MX outputs to Ascend950, and torch_npu guards its tests "
-     "of them with that chip"},
+     "torch_npu guards its tests of fp8, fp4 and MX outputs with Ascend950"},
     {FAMILY(CHIP_310B), "aclnnGelu", 0, "the operator's requirements leave this chip out"},
     {FAMILY(CHIP_910B) | FAMILY(CHIP_910_93), "aclnnRepeatInterleaveIntWithDim",
      SET(U16) | SET(U32) | SET(U64) | SET(F64) | COMPLEX,

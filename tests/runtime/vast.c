@@ -102,6 +102,7 @@ int main(void)
         TEST(a_selection_can_be_too_large_to_count), TEST(one_hot_needs_room_for_a_dimension),
         TEST(a_scalar_takes_no_deep_scale),          TEST(a_wide_matrix_has_a_short_diagonal),
         TEST(steps_are_not_unrolled_without_end),    TEST(padding_can_be_too_large_for_a_workspace),
-        TEST(groups_are_counted_in_64_bits),     };
+        TEST(groups_are_counted_in_64_bits),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
