@@ -60,7 +60,7 @@ aclError device_charge(int id, size_t bytes)
 
 void device_refund(int id, size_t bytes)
 {
-    observe_memory_used(id, devices[id].memory_used -= bytes);
+    observe_memory_used(id, atomic_fetch_sub(&devices[id].memory_used, bytes) - bytes);
 }
 
 aclError device_drain_all(void)
