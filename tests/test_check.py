@@ -84,6 +84,7 @@ WRONG = {
 ONLY_RIGHT = [
     "free_in_destructor",
     "forked_child",
+    "heap_runs_out",
     "pageable_destination_is_poisoned",
     "pinned_round_trip",
     "host_function_between_copies",
@@ -233,6 +234,12 @@ def test_a_program_that_never_loads_foothill_fails(foothill, tmp_path, tool):
     assert result.returncode == 1
     assert "true never loaded Foothill" in result.stderr
     assert run(foothill, tool, "no-such-program", cwd=tmp_path).returncode == 127
+
+
+def test_a_checker_without_memory_passes_nothing(check, scenarios):
+    result, report = check(scenarios, "heap_runs_out", "wrong")
+    assert (result.returncode, report) == (1, None)
+    assert "the host ran out of memory in scenarios" in result.stderr
 
 
 def test_children_are_covered(check, scenarios):

@@ -30,6 +30,7 @@ struct reader {
     pid_t first;
     struct process *processes;
     size_t process_count;
+    struct process exhausted; /* the first in which the tools ran out of memory */
 };
 
 /* ---- Records ---- */
@@ -76,6 +77,8 @@ static void dispatch(struct reader *reader, struct record_header header, const c
     if (index == 0)
         die_of_damage();
     record.process = reader->processes[index - 1];
+    if (record.kind == RECORD_EXHAUSTED && !reader->exhausted.id)
+        reader->exhausted = record.process;
     reader->watch->handle(&record);
 }
 
@@ -229,6 +232,10 @@ struct outcome watch_program(const struct watch *watch)
     struct outcome outcome = supervise(&reader, &signals);
     read_records(&reader);
     outcome.loaded = reader.process_count > 0;
+    if (reader.exhausted.id)
+        die(outcome.status ? outcome.status : EXIT_FAILURE,
+            "the host ran out of memory in %s (process %d), which was not watched from then on",
+            reader.exhausted.name, reader.exhausted.id);
 
     for (size_t i = 0; i < reader.process_count; i++)
         free((char *)reader.processes[i].name);

@@ -1,5 +1,6 @@
 #include "hccl/communicator.h"
 
+#include <errno.h>
 #include <fenv.h>
 #include <sched.h>
 #include <stdarg.h>
@@ -27,10 +28,11 @@ aclError communicator_new(struct communicator **result, const struct network *ne
     struct pollfd *watched = calloc(ranks + 2, sizeof *watched);
     int bell = comm && watched ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1;
     if (bell < 0) {
-        fail(HCCL_E_SYSCALL, "no communicator could be made: %m");
+        aclError status = errno == ENOMEM ? HCCL_E_MEMORY : HCCL_E_SYSCALL;
+        fail(status, "no communicator could be made: %m");
         free(comm);
         free(watched);
-        return HCCL_E_SYSCALL;
+        return status;
     }
 
     *comm = (struct communicator){.rank = rank,

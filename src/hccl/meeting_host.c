@@ -33,6 +33,11 @@ struct host {
     int guest_count;
 };
 
+static void tell(int socket, const struct fault *verdict)
+{
+    socket_write(socket, verdict, sizeof *verdict, deadline_in_seconds(REPLY_SECONDS));
+}
+
 static void admit(struct host *host)
 {
     int socket = accept4(host->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -40,12 +45,17 @@ static void admit(struct host *host)
         fault_set(&host->verdict, HCCL_E_SYSCALL, "the root cannot accept another rank: %m");
     if (socket < 0)
         return;
-    struct guest *guest = host->guest_count < MAX_GUESTS ? malloc(sizeof *guest) : NULL;
+    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    bool has_room = host->guest_count < MAX_GUESTS;
+    struct guest *guest = has_room ? malloc(sizeof *guest) : NULL;
+    if (has_room && !guest) {
+        fault_set(&host->verdict, HCCL_E_MEMORY, "the root is out of memory");
+        tell(socket, &host->verdict);
+    }
     if (!guest) {
         close(socket);
         return;
     }
-    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     *guest = (struct guest){socket, -1};
     host->guests[host->guest_count++] = guest;
 }
@@ -55,11 +65,6 @@ static void dismiss(struct host *host, int index)
     close(host->guests[index]->socket);
     free(host->guests[index]);
     host->guests[index] = host->guests[--host->guest_count];
-}
-
-static void tell(const struct guest *guest, const struct fault *verdict)
-{
-    socket_write(guest->socket, verdict, sizeof *verdict, deadline_in_seconds(REPLY_SECONDS));
 }
 
 /* In constant time. */
@@ -77,7 +82,8 @@ static bool seat(struct host *host, struct guest *guest)
     const struct request *request = &guest->request;
     if (!keys_match(request->key, host->key) || request->ranks > MAX_RANKS ||
         request->rank >= request->ranks) {
-        tell(guest, &(struct fault){HCCL_E_PARA, "rootInfo is not the one that the root made"});
+        tell(guest->socket,
+             &(struct fault){HCCL_E_PARA, "rootInfo is not the one that the root made"});
         return false;
     }
     if (host->ranks && (int)request->ranks != host->ranks)
@@ -86,7 +92,7 @@ static bool seat(struct host *host, struct guest *guest)
     else if (host->by_rank[request->rank])
         fault_set(&host->verdict, HCCL_E_PARA, "rank %u has joined twice", request->rank);
     if (host->verdict.status) {
-        tell(guest, &host->verdict);
+        tell(guest->socket, &host->verdict);
         return false;
     }
     host->ranks = (int)request->ranks;
@@ -156,7 +162,7 @@ static void collect_cards(struct host *host)
 
 static void reply(const struct host *host, struct guest *guest)
 {
-    tell(guest, &host->verdict);
+    tell(guest->socket, &host->verdict);
     int64_t deadline = deadline_in_seconds(REPLY_SECONDS);
     for (int rank = 0; rank < host->ranks && !host->verdict.status; rank++)
         socket_write(guest->socket, &host->by_rank[rank]->request.card, sizeof(struct card),

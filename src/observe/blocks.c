@@ -111,10 +111,15 @@ static void unmap_second(const struct block *block)
         munmap((char *)block->begin + block->shift, block->reserved - page_size());
 }
 
-static void discard(struct block *block)
+static void unreserve(const struct block *block)
 {
     if (block->reserved)
         munmap((void *)block->begin, block->reserved);
+}
+
+static void discard(struct block *block)
+{
+    unreserve(block);
     free(block->unwritten.items);
     free(block->pieces);
     free(block);
@@ -131,17 +136,19 @@ static void forget(struct block *block)
 
 struct block *observe_block(enum block_kind kind, char **start, size_t size, ptrdiff_t *shift)
 {
-    struct block *block = malloc(sizeof *block);
-    if (!block)
-        return NULL;
-    *block = (struct block){(uintptr_t)*start, (uintptr_t)*start + size, .kind = kind,
-                            .made = site_of_call()};
+    struct block placed = {(uintptr_t)*start, (uintptr_t)*start + size, .kind = kind,
+                           .made = site_of_call()};
     if (kind != BLOCK_REGISTERED)
-        relocate(block);
+        relocate(&placed);
 
     tools_lock();
     traps_install();
-    struct block **node = tsearch(block, &tree, compare);
+    struct block *block = tools_allocate(sizeof *block);
+    if (block)
+        *block = placed;
+    struct block **node = block ? tsearch(block, &tree, compare) : NULL;
+    if (!node)
+        tools_out_of_memory();
     if (node && *node == block) {
         block->serial = next_serial();
         TAILQ_INSERT_TAIL(&live, block, link);
@@ -150,8 +157,9 @@ struct block *observe_block(enum block_kind kind, char **start, size_t size, ptr
         *start = (char *)block->begin;
         *shift = block->shift;
     } else {
-        unmap_second(block);
-        discard(block);
+        unmap_second(&placed);
+        unreserve(&placed);
+        free(block);
         block = NULL;
     }
     tools_unlock();

@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "base/sync.h"
+#include "observe/checker.h"
 
 enum { FLUSH_BYTES = 64 * KIB, MAX_RECORD_BYTES = 256 * KIB };
 
@@ -15,14 +18,15 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local int lock_depth;
 
 static struct {
-    char *path;
+    char path[PATH_MAX];
     pid_t process; /* 0 until it is announced */
-    char *buffer;
+    char buffer[FLUSH_BYTES + MAX_RECORD_BYTES];
     size_t complete; /* bytes of whole records */
     size_t used;
     struct record_header header;
     bool overflowed;
     bool broken;
+    bool gave_up;
 } channel;
 
 void tools_lock(void)
@@ -39,28 +43,10 @@ void tools_unlock(void)
 
 bool tools_locked_here(void) { return lock_depth > 0; }
 
-bool make_room(void *array_pointer, size_t count, size_t *capacity, size_t item_size)
-{
-    if (count < *capacity)
-        return true;
-    void *items;
-    memcpy(&items, array_pointer, sizeof items);
-    size_t larger = 2 * count + 4;
-    void *moved = realloc(items, larger * item_size);
-    if (!moved)
-        return false;
-    memcpy(array_pointer, &moved, sizeof moved);
-    *capacity = larger;
-    return true;
-}
-
 bool channel_open(const char *path)
 {
-    if (access(path, W_OK) != 0)
-        return false;
-    channel.path = strdup(path);
-    channel.buffer = malloc(FLUSH_BYTES + MAX_RECORD_BYTES);
-    return channel.path && channel.buffer;
+    snprintf(channel.path, sizeof channel.path, "%s", path);
+    return access(path, W_OK) == 0;
 }
 
 void channel_after_fork(void) { channel.complete = channel.used = channel.process = 0; }
@@ -123,9 +109,49 @@ void record_text(const char *text) { append(text, strlen(text) + 1); }
 
 void record_end(void)
 {
+    if (channel.gave_up)
+        return;
     channel.header.size = (uint32_t)(channel.used - channel.complete);
     memcpy(channel.buffer + channel.complete, &channel.header, sizeof channel.header);
     channel.complete = channel.used;
     if (channel.complete >= FLUSH_BYTES)
         channel_flush();
+}
+
+/* ---- Memory ---- */
+
+void tools_out_of_memory(void)
+{
+    record_begin(RECORD_EXHAUSTED);
+    record_end();
+    channel_flush();
+    channel.gave_up = true;
+    pending_disarm();
+}
+
+bool tools_gave_up(void) { return channel.gave_up; }
+
+void *tools_allocate(size_t bytes)
+{
+    void *block = calloc(1, bytes);
+    if (!block)
+        tools_out_of_memory();
+    return block;
+}
+
+bool make_room(void *array_pointer, size_t count, size_t *capacity, size_t item_size)
+{
+    if (count < *capacity)
+        return true;
+    void *items;
+    memcpy(&items, array_pointer, sizeof items);
+    size_t larger = 2 * count + 4;
+    void *moved = realloc(items, larger * item_size);
+    if (!moved) {
+        tools_out_of_memory();
+        return false;
+    }
+    memcpy(array_pointer, &moved, sizeof moved);
+    *capacity = larger;
+    return true;
 }

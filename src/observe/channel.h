@@ -24,5 +24,11 @@ void record_text(const char *text);
 void record_end(void);
 void channel_flush(void);
 
-/* Makes room for one more item in an array from malloc. False if the host is out of memory. */
+/* Tells the command, and drops all later records: a tool that has missed an event would go on to
+ * false findings. For the same reason the checker leaves the program alone from then on. */
+void tools_out_of_memory(void);
+bool tools_gave_up(void);
+/* These two call tools_out_of_memory where they fail. The first gives zeroed bytes. The second
+ * makes room for one more item in an array from malloc. */
+void *tools_allocate(size_t bytes);
 bool make_room(void *array_pointer, size_t count, size_t *capacity, size_t item_size);

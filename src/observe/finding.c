@@ -27,12 +27,14 @@ int64_t count_occurrence(uint64_t key)
     struct tally **node = tfind(&(struct tally){key}, &tallies, compare);
     if (node)
         return ++(*node)->count;
-    struct tally *tally = malloc(sizeof *tally);
+    struct tally *tally = tools_allocate(sizeof *tally);
     if (tally)
         *tally = (struct tally){key, 1};
-    if (tally && !tsearch(tally, &tallies, compare))
+    if (tally && !tsearch(tally, &tallies, compare)) {
         free(tally);
-    return 1; /* NOLINT(clang-analyzer-unix.Malloc): the tree has it */
+        tools_out_of_memory();
+    }
+    return 1;
 }
 
 static void record_finding(const struct finding *finding, const char *text)

@@ -1,12 +1,13 @@
 #include "observe/injection.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/settings.h"
 
-enum { MAX_INJECTIONS = 16 };
+enum { MAX_INJECTIONS = 16, MAX_ENTRY_LENGTH = 128 };
 
 static struct injection {
     const char *function;
@@ -46,11 +47,10 @@ bool injection_load(void)
     if (!text)
         return false;
 
-    char *list = strdup(text);
-    bool understood = list != NULL;
+    char list[MAX_INJECTIONS * MAX_ENTRY_LENGTH];
+    bool understood = snprintf(list, sizeof list, "%s", text) < (int)sizeof list;
     for (char *rest = list; rest && understood;)
         understood = add_injection(strsep(&rest, ","));
-    free(list);
     if (!understood)
         setting_refuse("FOOTHILL_FAIL",
                        "FUNCTION:N, such as aclrtSetDevice:1, with a function that can fail and N "

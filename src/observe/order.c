@@ -75,11 +75,9 @@ void order_add_wait(struct lane *lane, uint64_t ticket, const struct lane *await
     const struct clock *own = lane->clock;
     const struct clock *other = clock_at(awaited, until);
     size_t most = count_of(own) + count_of(other) + 1;
-    struct clock *clock = malloc(sizeof *clock + most * sizeof(struct mark));
-    if (!clock) {
-        excused = ticket;
+    struct clock *clock = tools_allocate(sizeof *clock + most * sizeof(struct mark));
+    if (!clock)
         return;
-    }
     *clock = (struct clock){ticket, lane->clock};
     add_mark(clock, (struct mark){(struct lane *)awaited, until});
     for (size_t i = 0; i < count_of(own); i++)
@@ -144,7 +142,7 @@ void order_hide(struct lane *lane, uint64_t ticket)
     pending_disarm();
 }
 
-bool order_is_hidden(void) { return hidden_lanes > 0; }
+bool order_is_hidden(void) { return hidden_lanes > 0 || tools_gave_up(); }
 
 void observe_progress(struct lane *lane, uint64_t oldest)
 {
@@ -166,7 +164,7 @@ struct lane *observe_lane(int stream_id)
     while (*link && (*link)->in_use)
         link = &(*link)->next;
     if (!*link)
-        *link = calloc(1, sizeof **link);
+        *link = tools_allocate(sizeof **link);
     struct lane *lane = *link;
     if (lane) {
         lane->in_use = true;

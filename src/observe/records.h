@@ -30,6 +30,7 @@ enum record_kind {
     RECORD_FAILED,  /* which call of its function it was */
     RECORD_RUN,     /* name, device, stream, start, duration, bytes, flops; then names and texts */
     RECORD_MEMORY,  /* device, time, bytes */
+    RECORD_EXHAUSTED, /* the tools had no memory; the process's last record */
 };
 
 struct record_header {

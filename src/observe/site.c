@@ -11,10 +11,10 @@
 enum { OWN_FRAMES = 12, BUCKETS = 1 << 14 };
 
 struct module {
-    char *loaded_as;
-    char *path;
+    const char *path;
     uint64_t hash;
     struct module *next;
+    char loaded_as[];
 };
 
 static int (*unwind)(void **addresses, int capacity);
@@ -59,16 +59,14 @@ static const struct module *module_named(const char *name)
         if (strcmp(it->loaded_as, name) == 0)
             return it;
 
-    struct module *module = malloc(sizeof *module);
-    char *copy = strdup(name);
-    if (!module || !copy) {
-        free(module);
-        free(copy);
+    struct module *module = tools_allocate(sizeof *module + strlen(name) + 1);
+    if (!module)
         return NULL;
-    }
-    char *path = realpath(name[0] ? name : "/proc/self/exe", NULL);
-    path = path ? path : copy;
-    *module = (struct module){copy, path, hash_text(basename(path)), modules};
+    memcpy(module->loaded_as, name, strlen(name) + 1);
+    const char *path = realpath(name[0] ? name : "/proc/self/exe", NULL);
+    module->path = path ? path : module->loaded_as;
+    module->hash = hash_text(basename(module->path));
+    module->next = modules;
     return modules = module;
 }
 
@@ -138,7 +136,7 @@ static const struct site *capture(const char *function, bool trapped)
     struct site *site = *bucket;
     while (site && site->key != key)
         site = site->next;
-    struct site *fresh = site ? NULL : malloc(sizeof *fresh);
+    struct site *fresh = site ? NULL : tools_allocate(sizeof *fresh);
     if (fresh) {
         *fresh = (struct site){.function = function, .key = key, .next = *bucket};
         resolve(fresh, addresses, count, trapped);

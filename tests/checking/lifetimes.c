@@ -1,4 +1,5 @@
 /* Leaks, and uses of what is gone. */
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -231,4 +232,22 @@ void freed_by_the_wrong_call(void)
     if (wrong)
         REFUSED(aclrtFree(block)); /* marked */
     OK(aclrtFreeHost(block));
+}
+
+/* The checker has no memory for the stack of the wrong call. */
+void heap_runs_out(void)
+{
+    struct rlimit limit;
+    EXPECT(getrlimit(RLIMIT_DATA, &limit) == 0);
+    EXPECT(setrlimit(RLIMIT_DATA, &(struct rlimit){1, limit.rlim_max}) == 0);
+    void **taken = NULL;
+    for (void **next; (next = malloc(sizeof *next)) != NULL; taken = next)
+        *next = taken;
+    if (wrong)
+        REFUSED(aclrtFree(&limit));
+    for (void **next; taken; taken = next) {
+        next = *taken;
+        free(taken);
+    }
+    EXPECT(setrlimit(RLIMIT_DATA, &limit) == 0);
 }

@@ -2,37 +2,15 @@
  * nothing may leak, and the same scenario must work afterwards. fuzz_operators does this to each
  * operator's plan. */
 #include <limits.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "acl/acl_op_compiler.h"
 #include "aclnnop/aclnn_cat.h"
+#include "exhaust.h"
 #include "foothill/host.h"
 #include "ge/foothill_session.h"
-#include "scarcity.h"
-#include "support.h"
 
 static aclrtStream stream, other;
 static char *block;
-
-/* ---- Scenarios go on after a failure, so that calls also meet what an earlier one left ---- */
-
-static bool failed;
-
-static bool ok(aclError status)
-{
-    const char *message = aclGetRecentErrMsg();
-    if (status && !failed && !strstr(message, "memory") && !strstr(message, "thread"))
-        fail_msg("the first failure, %d, says \"%s\"", status, message);
-    failed |= status != ACL_SUCCESS;
-    return !status;
-}
-
-static void *made(void *object)
-{
-    ok(object ? ACL_SUCCESS : ACL_ERROR_BAD_ALLOC);
-    return object;
-}
 
 /* Looks at the block without the library, which may be unable to copy. */
 static void expect_bytes(const void *bytes, int value, size_t size)
@@ -310,61 +288,19 @@ static void start(void)
     block = device_bytes(KIB, 0);
 }
 
-/* Returns whether an allocation was refused. */
-static bool run_short(void (*scenario)(void), long successes, bool lasting)
-{
-    failed = false;
-    begin_scarcity(successes, lasting);
-    scenario();
-    bool refused = end_scarcity() > 0;
-    assert_true(refused || !failed);
-    return refused;
-}
-
-/* A host function's thread frees its call a moment after the stream has gone on. */
-static void await_blocks(long held, long successes)
-{
-    for (int pauses = 0; blocks_held() > held; pauses++) {
-        if (pauses == 60000)
-            fail_msg("a failure of allocation %ld leaks %ld blocks", successes,
-                     blocks_held() - held);
-        pause_briefly();
-    }
-}
-
-static void exhaust(void (*scenario)(void))
+static void exhaust_started(void (*scenario)(void))
 {
     start();
-    scenario(); /* what is made once and kept is no leak */
-    long held = blocks_held();
-    for (int lasting = 0; lasting < 2; lasting++) {
-        long successes = 0;
-        for (; run_short(scenario, successes, lasting); successes++) {
-            run_short(scenario, LONG_MAX, false);
-            await_blocks(held, successes);
-        }
-        assert_true(successes > 2);
-    }
+    exhaust(NULL, scenario);
 }
 
-/* For what only a first call allocates. LeakSanitizer looks at each process as it exits. */
-static void exhaust_first_use(void (*prepare)(void), void (*scenario)(void))
+/* For what only a first call allocates. */
+static bool first_use(void (*scenario)(void), long successes)
 {
-    atomic_bool *done =
-        mmap(NULL, sizeof *done, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    for (long successes = 0; !*done; successes++) {
-        pid_t child = fork();
-        if (child == 0) {
-            prepare();
-            *done = !run_short(scenario, successes, false);
-            run_short(scenario, LONG_MAX, false);
-            exit(EXIT_SUCCESS);
-        }
-        assert_child_succeeds(child);
-    }
+    bool refused = run_short(scenario, successes, false);
+    run_short(scenario, LONG_MAX, false);
+    return refused;
 }
-
-static void initialise(void) { assert_ok(aclInit(NULL)); }
 
 static void start_up(void)
 {
@@ -376,15 +312,27 @@ static void start_up(void)
     assert_true(failed || calls == 1);
 }
 
-static void first_calls(void) { exhaust_first_use(initialise, start_up); }
-static void memory_and_copies(void) { exhaust(use_memory); }
-static void virtual_memory(void) { exhaust(use_virtual_memory); }
-static void streams_and_events(void) { exhaust(use_streams); }
-static void descriptors_and_launches(void) { exhaust(use_operators); }
-static void calls_on_host_memory(void) { exhaust(use_host_memory); }
-static void capture_and_replay(void) { exhaust(use_capture); }
-static void graph_sessions(void) { exhaust(use_graphs); }
-static void single_operators(void) { exhaust_first_use(start, use_single_operators); }
+static bool first_start_up(long successes)
+{
+    assert_ok(aclInit(NULL));
+    return first_use(start_up, successes);
+}
+
+static bool first_single_operator(long successes)
+{
+    start();
+    return first_use(use_single_operators, successes);
+}
+
+static void first_calls(void) { exhaust_processes(first_start_up, NULL); }
+static void memory_and_copies(void) { exhaust_started(use_memory); }
+static void virtual_memory(void) { exhaust_started(use_virtual_memory); }
+static void streams_and_events(void) { exhaust_started(use_streams); }
+static void descriptors_and_launches(void) { exhaust_started(use_operators); }
+static void calls_on_host_memory(void) { exhaust_started(use_host_memory); }
+static void capture_and_replay(void) { exhaust_started(use_capture); }
+static void graph_sessions(void) { exhaust_started(use_graphs); }
+static void single_operators(void) { exhaust_processes(first_single_operator, NULL); }
 
 int main(void)
 {
