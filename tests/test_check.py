@@ -12,6 +12,7 @@ from tests.programs import STRICT_FLAGS, build_program, output_of, run, run_tool
 from tools.generate.table import ROOT
 
 SOURCES = ROOT / "tests/checking"
+SCENARIO_FILES = "lifetimes.c", "memory.c", "order.c", "ranks.c"
 CRASHED = 128 + signal.SIGSEGV
 
 # What the wrong form of each scenario must give: its rules, and a part of the first message.
@@ -73,6 +74,9 @@ WRONG = {
     "threads_share_a_workspace": ("race", "writes workspace"),
     "replay_races": ("race", "on stream 1 writes as out"),
     "checking_resumes_after_a_host_function": ("race", "on stream 2 reads self"),
+    "order_through_a_barrier": ("race", "aclnnGelu on stream 1 writes as out"),
+    "order_through_a_receive": ("race", "aclnnGelu on stream 2 writes as out"),
+    "one_rank_is_synchronised": ("missing-sync", "HcclAllReduce on stream 1 writes as recvBuf"),
     "blocking_copy_too_early": ("missing-sync", "aclrtMemcpy reads src"),
     "stream_query_synchronises": ("missing-sync", "aclnnGelu on stream 1"),
     "event_query_synchronises": ("missing-sync", "aclnnGelu on stream 1"),
@@ -93,6 +97,8 @@ ONLY_RIGHT = [
     "host_polls_a_value",
     "order_through_an_external_event",
     "order_through_host_functions",
+    "one_rank_runs_ahead",
+    "another_stream_waits_for_a_rank_ahead",
     "record_is_not_deferred",
     "deferred_work_still_advances",
 ]
@@ -101,7 +107,7 @@ ONLY_RIGHT = [
 def scenario_lines():
     """For each scenario, the file and line of each of its marks."""
     marks = {}
-    for name in "lifetimes.c", "memory.c", "order.c":
+    for name in SCENARIO_FILES:
         for number, line in enumerate((SOURCES / name).read_text().splitlines(), 1):
             if function := re.match(r"void (\w+)\(void\)", line):
                 current = marks[function[1]] = set()
@@ -116,8 +122,8 @@ MARKS = scenario_lines()
 @pytest.fixture(scope="module")
 def scenarios(installation, tmp_path_factory):
     program = tmp_path_factory.mktemp("checking") / "scenarios"
-    sources = [SOURCES / name for name in ("lifetimes.c", "memory.c", "order.c")]
-    options = "-g", "-rdynamic", "-pthread", "-lge_runner", "-ldl", "-lm"
+    sources = [SOURCES / name for name in SCENARIO_FILES]
+    options = "-g", "-rdynamic", "-pthread", "-lge_runner", "-lhccl", "-ldl", "-lm"
     return build_program(installation, SOURCES / "support.c", program, *sources, *options)
 
 
@@ -153,7 +159,7 @@ def test_every_scenario_is_run_and_every_rule_fires(foothill):
 
 @pytest.mark.parametrize("name", WRONG)
 def test_the_bug_is_found(check, scenarios, name):
-    result, report = check("--nan", scenarios, name, "wrong")
+    result, report = check("--nan", "--devices", "2", scenarios, name, "wrong")
     rules, message = WRONG[name]
     assert result.returncode == 99, result.stderr
     crashes = name in ("read_of_freed_pinned", "device_pointer_dereferenced")
@@ -170,7 +176,7 @@ def test_the_bug_is_found(check, scenarios, name):
 
 @pytest.mark.parametrize("name", MARKS)
 def test_the_right_form_is_silent(check, scenarios, name):
-    result, report = check("--nan", scenarios, name, "right")
+    result, report = check("--nan", "--devices", "2", scenarios, name, "right")
     assert (result.returncode, result.stderr) == (0, "foothill check: no findings\n")
     assert report["findings"] == []
 

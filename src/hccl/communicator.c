@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -65,12 +66,18 @@ aclError communicator_open(struct communicator *comm, const struct network *netw
                 local ? "shared memory" : network->interface, problem);
 }
 
+static bool is_same_process(const struct card *a, const struct card *b)
+{
+    return a->process == b->process && memcmp(&a->place, &b->place, sizeof a->place) == 0;
+}
+
 aclError communicator_connect(struct communicator *comm, const struct card *cards, bool local)
 {
     for (int peer = 0; peer < comm->ranks; peer++) {
         const char *problem = comm->transport->connect(comm->port, peer, cards[peer].address);
         if (problem)
             return fail(HCCL_E_NETWORK, "UCX cannot reach rank %d: %s", peer, problem);
+        comm->peers[peer].is_in_process = is_same_process(&cards[peer], &cards[comm->rank]);
         /* UCX would notice a death only at its next keepalive, which older kernels rely on. */
         if (local && cards[peer].process != getpid())
             comm->watched[peer].fd = (int)syscall(SYS_pidfd_open, (pid_t)cards[peer].process, 0);

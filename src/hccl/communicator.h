@@ -19,6 +19,8 @@ TAILQ_HEAD(exchange_list, exchange);
 enum channel { CHANNEL_COLLECTIVE, CHANNEL_SEND, CHANNEL_RECEIVE, CHANNEL_FAREWELL };
 
 struct peer {
+    bool is_in_process;
+
     /* Under the scheduler's lock: how many have been queued. */
     uint32_t sends;
     uint32_t receives;

@@ -127,6 +127,23 @@ void exchange_describe(const struct exchange *exchange)
     describe_part(&exchange->output, exchange->folded, USE_WRITE);
 }
 
+void exchange_describe_order(const struct exchange *exchange)
+{
+    const struct communicator *comm = exchange->comm;
+    enum collective collective = exchange->signature.collective;
+    int members = 0;
+    for (int i = 0; i < exchange->leg_count; i++)
+        members += comm->peers[exchange->legs[i].peer].is_in_process;
+    if (!is_between_two(collective)) {
+        observe_meeting(message_tag(comm, 0, CHANNEL_COLLECTIVE, exchange->number), members);
+        return;
+    }
+    int sender = collective == SEND ? comm->rank : exchange->legs[0].peer;
+    int receiver = collective == SEND ? exchange->legs[0].peer : comm->rank;
+    int pair = sender * MAX_RANKS + receiver;
+    observe_meeting(message_tag(comm, pair, CHANNEL_SEND, exchange->number), members + 1);
+}
+
 static void describe_buffer(const struct buffer *buffer, enum dtype dtype, int64_t bytes,
                             unsigned use)
 {

@@ -107,6 +107,8 @@ int64_t exchange_input_bytes(const struct exchange *exchange);
 /* Checks that the parts lie in device memory, and takes references to it. */
 aclError exchange_bind(struct exchange *exchange);
 void exchange_describe(const struct exchange *exchange);
+/* Tells the checker of the order that it makes between the ranks of this process. */
+void exchange_describe_order(const struct exchange *exchange);
 /* With observed.profile, as it finishes. */
 void exchange_profile(const struct exchange *exchange, const struct stream *stream);
 

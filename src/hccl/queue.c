@@ -72,8 +72,11 @@ static void destroy(struct task *task)
 
 static void describe(const void *task)
 {
-    for (const struct exchange *it = ((const struct exchange_task *)task)->first; it; it = it->next)
+    const struct exchange *first = ((const struct exchange_task *)task)->first;
+    for (const struct exchange *it = first; it; it = it->next)
         exchange_describe(it);
+    for (const struct exchange *it = first; it; it = it->next)
+        exchange_describe_order(it);
 }
 
 /* ---- Queuing, with the scheduler's lock held ---- */

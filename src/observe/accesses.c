@@ -174,7 +174,7 @@ bool observe_submit(const struct work *work, struct lane *lane, uint64_t ticket)
     struct listener task = {on_operand, on_copy, .lane = lane, .ticket = ticket};
     tools_lock();
     if (lane)
-        order_note_ticket(ticket);
+        order_note_task(lane, ticket);
     listen_to(&task, work);
     bool may_defer = !order_is_hidden();
     tools_unlock();

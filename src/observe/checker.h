@@ -60,9 +60,10 @@ struct witness origin_of(const struct block *block, uintptr_t address);
 /* Reports a race, and remembers the access. A null lane is the host. */
 void order_check(struct lane *lane, const struct block *block, const struct access *access);
 void order_add_wait(struct lane *lane, uint64_t ticket, const struct lane *awaited, uint64_t until);
+void order_meet(struct lane *lane, uint64_t ticket, uint64_t key, int members);
 void order_hide(struct lane *lane, uint64_t ticket);
 bool order_is_hidden(void);
-void order_note_ticket(uint64_t ticket);
+void order_note_task(struct lane *lane, uint64_t ticket);
 void order_synchronised(struct lane *lane, uint64_t ticket);
 bool order_is_synchronised(const struct lane *lane, uint64_t ticket);
 

@@ -49,6 +49,12 @@ void observe_after(const struct lane *lane, uint64_t ticket)
         order_add_wait(current->lane, current->ticket, lane, ticket);
 }
 
+void observe_meeting(uint64_t key, int members)
+{
+    if (current->lane && members > 1)
+        order_meet(current->lane, current->ticket, key, members);
+}
+
 void observe_hidden_order(void)
 {
     if (current->lane)

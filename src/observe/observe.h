@@ -100,6 +100,9 @@ void observe_part(const char *name, const struct site *site);
 struct lane;
 /* What follows waits for another lane's tasks, up to a ticket. */
 void observe_after(const struct lane *lane, uint64_t ticket);
+/* The task ends only when all `members` tasks that give this key have begun, as the ranks of a
+ * collective do. They may be submitted in any order. It follows the task's operands. */
+void observe_meeting(uint64_t key, int members);
 /* The task waits for, or tells, something that the checker cannot follow: a callback, or a value
  * in memory. Until it has finished, no order is checked and no work is deferred. */
 void observe_hidden_order(void);

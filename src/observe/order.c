@@ -30,6 +30,7 @@ struct lane {
     bool in_use;
     uint64_t synchronised;
     uint64_t hidden_until; /* the last unfinished task with a hidden order, or 0 */
+    int early;             /* its arrivals at meetings that still lack a member */
     struct clock *clock;
     struct access *history; /* oldest first */
     size_t count;
@@ -37,13 +38,27 @@ struct lane {
     struct lane *next;
 };
 
+struct arrival {
+    uint64_t key;
+    struct mark task;
+};
+
 static struct lane *lanes;
+static struct arrival *arrivals;
+static size_t arrival_count;
+static size_t arrival_capacity;
 static uint64_t last_ticket;
 static int hidden_lanes;
 /* Tasks up to this one may have been ordered by means that the checker cannot follow. */
 static uint64_t excused;
 
-void order_note_ticket(uint64_t ticket) { last_ticket = ticket; }
+/* A task behind an incomplete meeting may come after tasks that have yet to be submitted. */
+void order_note_task(struct lane *lane, uint64_t ticket)
+{
+    last_ticket = ticket;
+    if (lane->early)
+        order_hide(lane, ticket);
+}
 
 /* ---- Clocks ---- */
 
@@ -70,21 +85,30 @@ static void add_mark(struct clock *clock, struct mark mark)
         clock->marks[at] = mark;
 }
 
-void order_add_wait(struct lane *lane, uint64_t ticket, const struct lane *awaited, uint64_t until)
+static void merge_clock(struct lane *lane, uint64_t ticket, struct mark awaited,
+                        const struct clock *other)
 {
     const struct clock *own = lane->clock;
-    const struct clock *other = clock_at(awaited, until);
     size_t most = count_of(own) + count_of(other) + 1;
     struct clock *clock = tools_allocate(sizeof *clock + most * sizeof(struct mark));
     if (!clock)
         return;
     *clock = (struct clock){ticket, lane->clock};
-    add_mark(clock, (struct mark){(struct lane *)awaited, until});
+    add_mark(clock, awaited);
     for (size_t i = 0; i < count_of(own); i++)
         add_mark(clock, own->marks[i]);
     for (size_t i = 0; i < count_of(other); i++)
         add_mark(clock, other->marks[i]);
     lane->clock = clock;
+}
+
+void order_add_wait(struct lane *lane, uint64_t ticket, const struct lane *awaited, uint64_t until)
+{
+    merge_clock(lane, ticket, (struct mark){(struct lane *)awaited, until},
+                clock_at(awaited, until));
+    for (size_t i = 0; i < arrival_count; i++)
+        if (arrivals[i].task.lane == awaited && arrivals[i].task.ticket <= until)
+            order_hide(lane, ticket);
 }
 
 /* The last task of `other` that comes before what is submitted to the lane now. */
@@ -96,6 +120,58 @@ static uint64_t last_ordered(const struct lane *lane, const struct lane *other)
         if (clock->marks[i].lane == other && clock->marks[i].ticket > ticket)
             ticket = clock->marks[i].ticket;
     return ticket;
+}
+
+/* ---- Meetings ---- */
+
+static void remove_arrival(size_t index)
+{
+    arrivals[index].task.lane->early--;
+    arrivals[index] = arrivals[--arrival_count];
+}
+
+static struct mark before(struct mark task) { return (struct mark){task.lane, task.ticket - 1}; }
+
+/* The last member gathers what all have waited for, and hands that to the others. Under a hidden
+ * order there is no need, and only then can their lanes have gone on. */
+static void complete_meeting(uint64_t key, struct mark last)
+{
+    for (size_t i = 0; i < arrival_count && !order_is_hidden(); i++) {
+        struct mark earlier = before(arrivals[i].task);
+        if (arrivals[i].key == key)
+            merge_clock(last.lane, last.ticket, earlier, clock_at(earlier.lane, earlier.ticket));
+    }
+    for (size_t i = arrival_count; i-- > 0;) {
+        struct mark task = arrivals[i].task;
+        if (arrivals[i].key != key)
+            continue;
+        if (!order_is_hidden())
+            merge_clock(task.lane, task.ticket, before(last), last.lane->clock);
+        remove_arrival(i);
+    }
+}
+
+void order_meet(struct lane *lane, uint64_t ticket, uint64_t key, int members)
+{
+    int present = 1;
+    for (size_t i = 0; i < arrival_count; i++)
+        present += arrivals[i].key == key;
+    if (present == members) {
+        complete_meeting(key, (struct mark){lane, ticket});
+    } else if (make_room(&arrivals, arrival_count, &arrival_capacity, sizeof *arrivals)) {
+        arrivals[arrival_count++] = (struct arrival){key, {lane, ticket}};
+        lane->early++;
+    }
+}
+
+/* Those of tasks that have failed for want of a member. */
+static void drop_arrivals(const struct lane *lane, uint64_t oldest)
+{
+    tools_lock();
+    for (size_t i = arrival_count; i-- > 0;)
+        if (arrivals[i].task.lane == lane && arrivals[i].task.ticket < oldest)
+            remove_arrival(i);
+    tools_unlock();
 }
 
 /* ---- Synchronising ---- */
@@ -146,7 +222,9 @@ bool order_is_hidden(void) { return hidden_lanes > 0 || tools_gave_up(); }
 
 void observe_progress(struct lane *lane, uint64_t oldest)
 {
-    /* The scheduler's lock guards this field too. */
+    /* The scheduler's lock guards these two fields too. */
+    if (lane->early)
+        drop_arrivals(lane, oldest);
     if (!lane->hidden_until || oldest <= lane->hidden_until)
         return;
     tools_lock();
