@@ -79,6 +79,8 @@ void call_set_port(struct plan *p, struct call *call, int input, const struct po
     struct datum own;
     if (port->desc && expect_desc(p, &own, port->desc, port->name))
         call->inputs[input].format = own.format;
+    else if (datum->format == ACL_FORMAT_ND && port_desc(port))
+        call->inputs[input].format = (aclFormat)port_desc(port)->format;
 }
 
 /* ---- Nodes of built-in types ---- */

@@ -16,6 +16,7 @@ bool expect_constant(struct plan *p, struct datum *datum, const foothill_node *n
 /* call_begin, with what the node declares of its outputs. */
 bool call_begin_node(struct plan *p, struct call *call, const foothill_node *node,
                      const struct node_type *type);
-/* call_set_input, with the format that the port has of its own, if it has one. */
+/* call_set_input, with the format that the port has of its own. Without one, a value in ND takes
+ * the format that is declared of its source. */
 void call_set_port(struct plan *p, struct call *call, int input, const struct port *port,
                    const struct datum *datum);

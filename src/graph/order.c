@@ -173,28 +173,60 @@ static int by_epoch(const void *a, const void *b)
 
 /* ---- Variables and inputs ---- */
 
+static bool is_variable(const struct value *value)
+{
+    return value && value->variable && value->producer->source == SOURCE_VARIABLE;
+}
+
 static struct value *latest_of(struct value *value)
 {
-    bool is_variable = value && value->variable && value->producer->source == SOURCE_VARIABLE;
-    return is_variable ? value->variable->latest : value;
+    return is_variable(value) ? value->variable->latest : value;
+}
+
+static bool updates_input(const struct operation *op, int port)
+{
+    for (int i = 0; i < op->type->result_count; i++)
+        if (op->type->outputs[i].updates == port)
+            return true;
+    return false;
+}
+
+/* The updates of one epoch build on each other, but do not otherwise see each other. */
+static struct value *value_read(const struct operation *op, int port)
+{
+    struct value *value = op->inputs[port];
+    if (value && value->variable && op->type->inputs[port].flags & INPUT_TARGET)
+        return NULL;
+    if (!is_variable(value))
+        return value;
+    struct variable *variable = value->variable;
+    bool is_unordered = variable->latest->producer->epoch == op->epoch && !updates_input(op, port);
+    return is_unordered ? variable->settled : variable->latest;
+}
+
+static void note_value(struct value *value)
+{
+    struct variable *variable = value->variable;
+    if (variable->latest->producer->epoch != value->producer->epoch)
+        variable->settled = variable->latest;
+    variable->latest = value;
 }
 
 static void follow_updates(struct program *program)
 {
-    for (int i = 0; i < program->count; i++)
+    for (int i = 0; i < program->count; i++) {
+        struct value *value = program->order[i]->results;
         if (program->order[i]->source == SOURCE_VARIABLE)
-            program->order[i]->results->variable->latest = program->order[i]->results;
+            value->variable->latest = value->variable->settled = value;
+    }
     for (int i = 0; i < program->count; i++) {
         struct operation *op = program->order[i];
         op->position = i;
-        for (int port = 0; port < op->type->input_count; port++) {
-            bool overwritten = op->type->inputs[port].flags & INPUT_TARGET && op->inputs[port] &&
-                               op->inputs[port]->variable;
-            op->inputs[port] = overwritten ? NULL : latest_of(op->inputs[port]);
-        }
+        for (int port = 0; port < op->type->input_count; port++)
+            op->inputs[port] = value_read(op, port);
         for (int port = 0; port < op->type->result_count && op->source == NO_SOURCE; port++)
             if (op->results[port].variable)
-                op->results[port].variable->latest = &op->results[port];
+                note_value(&op->results[port]);
     }
 }
 

@@ -13,7 +13,9 @@ struct variable {
     char *name;
     bool has_value;
     struct datum value;
-    struct value *latest; /* while a graph is compiled */
+    /* While a graph is compiled: its latest value, and the one from before that one's epoch. */
+    struct value *latest;
+    struct value *settled;
 };
 
 /* A session's variables, by name. */

@@ -30,6 +30,10 @@ static aclError read_options(const char *const *options, bool *optimize)
                 return fail(ACL_ERROR_INVALID_PARAM,
                             "foothill.optimize is \"%s\", but must be 0 or 1", value);
             *optimize = value[0] == '1';
+        } else if (strncmp(options[0], "foothill.", strlen("foothill.")) == 0) {
+            return fail(ACL_ERROR_INVALID_PARAM,
+                        "%s is not an option; Foothill's only one is foothill.optimize",
+                        options[0]);
         }
     }
     return ACL_SUCCESS;

@@ -1,7 +1,7 @@
 """Sessions, variables, and what compiling does to a graph."""
 
 import random
-from ctypes import byref, c_size_t
+from ctypes import byref, c_char_p, c_size_t
 
 import pytest
 import torch
@@ -11,7 +11,7 @@ from tests.harness.dtypes import FLOATS
 from tests.harness.library import Library
 from tests.harness.samples import FULL
 
-from .builder import Graph, desc, raw_tensor, refusal
+from .builder import NCHW, Graph, desc, raw_tensor, refusal
 from .cases.norms import addend, by_rows, codes, layer_norm, rms_norm
 from .cases.sample import F16, F32, ints, rand
 from .cases.special import sgd, sgd_inputs
@@ -72,6 +72,48 @@ def test_a_control_edge_orders_a_read_after_an_update(library):
         assert graph.run(torch.tensor([2.0]))[0].item() == -2
         assert "gives float32 [2] to variable cell" in refusal(graph.run, torch.ones(2))
         assert graph.variable("cell").item() == 2
+
+
+def test_updates_that_no_edge_orders_read_the_old_values(library):
+    with Graph(library) as start, Graph(library, beside=start) as swap:
+        for name, value in ("a", 1.0), ("b", 2.0):
+            start.add("Assign", variable(start, name, (1,)), torch.tensor([value]))
+        start.finish().run()
+        a, b = (variable(swap, name, (1,)) for name in "ab")
+        swap.add("Assign", a, b)
+        swap.add("Assign", b, a)
+        swap.finish().run()
+        assert [swap.variable(name).item() for name in "ab"] == [2, 1]
+
+
+def test_two_updates_of_one_variable_both_count(library):
+    with Graph(library) as start, Graph(library, beside=start) as train:
+        one, zero = torch.ones(1), torch.zeros(1)
+        start.add("Assign", variable(start, "w", (1,)), zero)
+        start.finish().run()
+        for _ in range(2):
+            train.add("SGD", variable(train, "w", (1,)), one, one, zero, zero, zero)
+        train.finish().run()
+        assert train.variable("w").item() == -2
+
+
+@pytest.mark.parametrize("source", ["Variable", "Reshape"])
+def test_the_format_declared_of_an_output_reaches_its_reader(library, source):
+    """The extents are equal, so that any other reading of them would be accepted too."""
+    x, weights = rand((3, 3, 3, 3), F32), rand((3, 3, 3, 3), F32)
+    with Graph(library) as start, Graph(library, beside=start) as graph:
+        start.add("Assign", variable(start, "x", x.shape), x)
+        start.finish().run()
+        inputs = () if source == "Variable" else (x.flatten(), ints(*x.shape))
+        node = graph.describe(graph.add(source, *inputs, name="x"), desc(x.shape, F32, NCHW))
+        graph.finish(graph.add("Conv2D", node, weights, strides=[1] * 4, pads=[0] * 4))
+        torch.testing.assert_close(graph.run()[0], torch.conv2d(x, weights))
+
+
+def test_an_unknown_option_of_foothills_is_refused(library):
+    options = (c_char_p * 3)(b"foothill.optimise", b"0")
+    message = refusal(library.call, "foothill_initialize", options)
+    assert "foothill.optimise is not an option" in message
 
 
 def test_a_run_whose_results_find_no_room_changes_no_variable(library):
