@@ -29,8 +29,8 @@ typedef struct foothill_summary {
 } foothill_summary;
 
 /* Options are keys and values in turn, ended by null. */
-int foothill_initialize(const char *const *options);
-int foothill_finalize(void);
+int foothill_graph_initialize(const char *const *options);
+int foothill_graph_finalize(void);
 
 foothill_session *foothill_session_create(const char *const *options);
 void foothill_session_destroy(foothill_session *session);

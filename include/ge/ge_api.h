@@ -14,10 +14,10 @@ namespace ge
 
 inline Status GEInitialize(const detail::Options &options)
 {
-    return detail::StatusOf(foothill_initialize(options.Raw()));
+    return detail::StatusOf(foothill_graph_initialize(options.Raw()));
 }
 
-inline Status GEFinalize() { return detail::StatusOf(foothill_finalize()); }
+inline Status GEFinalize() { return detail::StatusOf(foothill_graph_finalize()); }
 
 /* Of the calling thread. Warnings go only to the log. */
 inline std::string GEGetErrorMsg() { return foothill_last_error(); }

@@ -39,7 +39,7 @@ static aclError read_options(const char *const *options, bool *optimize)
     return ACL_SUCCESS;
 }
 
-int foothill_initialize(const char *const *options)
+int foothill_graph_initialize(const char *const *options)
 {
     bool optimize = true;
     aclError status = api_enter("GEInitialize");
@@ -53,7 +53,7 @@ int foothill_initialize(const char *const *options)
     return status;
 }
 
-int foothill_finalize(void)
+int foothill_graph_finalize(void)
 {
     aclError status = api_enter("GEFinalize");
     if (!status) {

@@ -74,18 +74,18 @@ void executor_leak(void)
 
 void session_leak(void)
 {
-    OK(foothill_initialize(NULL));
+    OK(foothill_graph_initialize(NULL));
     foothill_session *session = foothill_session_create(NULL); /* marked */
     if (!wrong)
         foothill_session_destroy(session);
-    OK(foothill_finalize());
+    OK(foothill_graph_finalize());
 }
 
 void graph_mode_left_open(void)
 {
-    OK(foothill_initialize(NULL)); /* marked */
+    OK(foothill_graph_initialize(NULL)); /* marked */
     if (!wrong)
-        OK(foothill_finalize());
+        OK(foothill_graph_finalize());
 }
 
 /* Its destructor has no status with which to tell. */

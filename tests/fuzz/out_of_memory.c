@@ -253,7 +253,7 @@ static void use_graphs(void)
 {
     const foothill_desc desc = {ACL_FLOAT, ACL_FORMAT_ND, true, true, {1, {2}}};
     struct nodes nodes = {0};
-    assert_ok(foothill_initialize(NULL));
+    assert_ok(foothill_graph_initialize(NULL));
     foothill_session *session = made(foothill_session_create(NULL));
     foothill_endpoint output = {build_graph(&nodes, &desc)};
     foothill_graph graph = {"graph", nodes.items, nodes.count, &output, 1};

@@ -104,7 +104,7 @@ class Graph:
     def __init__(self, library, optimize=True, beside=None):
         self.library, self.c, self.nodes = library, library.c, []
         self.c.foothill_node_create.restype = self.c.foothill_session_create.restype = c_void_p
-        library.call("foothill_initialize", None)
+        library.call("foothill_graph_initialize", None)
         options = (c_char_p * 3)(b"foothill.optimize", b"%d" % optimize)
         self.owns_session = beside is None
         self.session = (

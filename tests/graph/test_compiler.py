@@ -112,7 +112,7 @@ def test_the_format_declared_of_an_output_reaches_its_reader(library, source):
 
 def test_an_unknown_option_of_foothills_is_refused(library):
     options = (c_char_p * 3)(b"foothill.optimise", b"0")
-    message = refusal(library.call, "foothill_initialize", options)
+    message = refusal(library.call, "foothill_graph_initialize", options)
     assert "foothill.optimise is not an option" in message
 
 

@@ -15,7 +15,7 @@ struct builder {
 static struct builder *start_graph(void)
 {
     struct builder *b = calloc(1, sizeof *b);
-    assert_ok(foothill_initialize(NULL));
+    assert_ok(foothill_graph_initialize(NULL));
     b->session = foothill_session_create(NULL);
     assert_non_null(b->session);
     return b;
@@ -140,14 +140,14 @@ static void a_session_needs_the_library_initialised(void)
 {
     assert_null(foothill_session_create(NULL));
     assert_non_null(strstr(foothill_last_error(), "GEInitialize has not been called"));
-    assert_fails(foothill_initialize((const char *[]){"ge.exec.deviceId", "9", NULL}),
+    assert_fails(foothill_graph_initialize((const char *[]){"ge.exec.deviceId", "9", NULL}),
                  ACL_ERROR_RT_INVALID_DEVICEID, "ge.exec.deviceId");
     struct builder *b = negations(1);
     assert_int_equal(foothill_session_id(b->session), 0);
     assert_fails(foothill_session_variable(b->session, "v", receive, NULL), ACL_ERROR_INVALID_PARAM,
                  "variable v");
     assert_fails(foothill_session_remove(b->session, 7), ACL_ERROR_INVALID_PARAM, "no graph 7");
-    assert_ok(foothill_finalize());
+    assert_ok(foothill_graph_finalize());
     assert_fails(foothill_session_compile(b->session, 0, NULL, 0), ACL_ERROR_UNINITIALIZE, "GEF");
     assert_fails(foothill_report_error("Layer", "text"), ACL_ERROR_GE_FAILURE, "Layer: text");
     end_graph(b);

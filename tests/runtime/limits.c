@@ -25,7 +25,7 @@ static void long_lists_are_refused(void)
 
 static void a_larger_graph_is_refused_unread(void)
 {
-    assert_ok(foothill_initialize(NULL));
+    assert_ok(foothill_graph_initialize(NULL));
     foothill_session *session = foothill_session_create(NULL);
     foothill_graph graph = {"huge", NULL, MAX_GRAPH_NODES + 1};
     assert_fails(foothill_session_add(session, 0, &graph, NULL), ACL_ERROR_INVALID_PARAM,
