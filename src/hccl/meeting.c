@@ -46,7 +46,7 @@ bool socket_write(int socket, const void *bytes, size_t size, int64_t deadline)
     return true;
 }
 
-bool socket_read(int socket, void *bytes, size_t size, int64_t deadline)
+static bool socket_read(int socket, void *bytes, size_t size, int64_t deadline)
 {
     for (size_t done = 0; done < size;) {
         ssize_t count = recv(socket, (char *)bytes + done, size - done, 0);

@@ -37,9 +37,8 @@ struct request {
     struct card card;
 };
 
-/* Both give up when the deadline passes or the other side has gone. */
+/* Gives up when the deadline passes or the other side has gone. */
 bool socket_write(int socket, const void *bytes, size_t size, int64_t deadline);
-bool socket_read(int socket, void *bytes, size_t size, int64_t deadline);
 /* For poll. */
 int milliseconds_until(int64_t deadline);
 int64_t deadline_in_seconds(int64_t seconds);

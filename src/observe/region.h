@@ -20,11 +20,6 @@ struct region {
 /* False if the operand is empty. */
 bool region_of(struct region *region, const struct operand *operand);
 
-static inline struct region region_between(uintptr_t begin, uintptr_t end)
-{
-    return (struct region){begin, end, (int64_t)(end - begin), .exact = true};
-}
-
 int64_t region_runs(const struct region *region);
 uintptr_t region_run_at(const struct region *region, int64_t index);
 /* Whether they share a byte. Layouts too tangled to settle quickly count as apart. */
