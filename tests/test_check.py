@@ -248,6 +248,13 @@ def test_a_checker_without_memory_passes_nothing(check, scenarios):
     assert "the host ran out of memory in scenarios" in result.stderr
 
 
+def test_a_checker_that_cannot_report_passes_nothing(check, scenarios):
+    result, report = check(scenarios, "descriptors_run_out", "wrong")
+    assert (result.returncode, report) == (1, None)
+    assert "Too many open files" in result.stderr
+    assert "records were lost" in result.stderr
+
+
 def test_children_are_covered(check, scenarios):
     script = f"'{scenarios}' event_leak wrong; '{scenarios}' host_leak wrong; true"
     result, report = check("sh", "-c", script)

@@ -211,6 +211,17 @@ static struct outcome supervise(struct reader *reader, const sigset_t *signals)
     }
 }
 
+static void expect_complete(const struct reader *reader, int status)
+{
+    if (reader->exhausted.id)
+        die(status,
+            "the host ran out of memory in %s (process %d), which was not watched from then on",
+            reader->exhausted.name, reader->exhausted.id);
+    if (access(path, F_OK) != 0)
+        die(status, "the program's records were lost: %s could not be written, or was removed",
+            path);
+}
+
 struct outcome watch_program(const struct watch *watch)
 {
     sigset_t signals;
@@ -232,10 +243,7 @@ struct outcome watch_program(const struct watch *watch)
     struct outcome outcome = supervise(&reader, &signals);
     read_records(&reader);
     outcome.loaded = reader.process_count > 0;
-    if (reader.exhausted.id)
-        die(outcome.status ? outcome.status : EXIT_FAILURE,
-            "the host ran out of memory in %s (process %d), which was not watched from then on",
-            reader.exhausted.name, reader.exhausted.id);
+    expect_complete(&reader, outcome.status ? outcome.status : EXIT_FAILURE);
 
     for (size_t i = 0; i < reader.process_count; i++)
         free((char *)reader.processes[i].name);

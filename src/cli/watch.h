@@ -44,7 +44,7 @@ struct outcome {
     int64_t duration;
 };
 
-/* Exits with a message if the tools ran out of memory, since their report is then incomplete. */
+/* Exits with a message if the tools ran out of memory or lost records. */
 struct outcome watch_program(const struct watch *watch);
 /* Exits with a message unless the library was loaded. */
 void expect_loaded(const struct watch *watch, struct outcome outcome);

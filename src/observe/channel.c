@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -25,7 +26,6 @@ static struct {
     size_t used;
     struct record_header header;
     bool overflowed;
-    bool broken;
     bool gave_up;
 } channel;
 
@@ -51,18 +51,27 @@ bool channel_open(const char *path)
 
 void channel_after_fork(void) { channel.complete = channel.used = channel.process = 0; }
 
+/* Removing it tells the command, and takes neither a descriptor nor room on the disk. */
+static void abandon_file(void)
+{
+    log_line(LOG_ERROR, "cannot write %s: %s", channel.path, strerror(errno));
+    struct stat file;
+    if (stat(channel.path, &file) == 0 && S_ISREG(file.st_mode))
+        unlink(channel.path);
+}
+
 /* Opened anew each time, because programs close descriptors that they do not know. */
 void channel_flush(void)
 {
     if (channel.complete == 0)
         return;
     int program_errno = errno;
+    errno = ENOSPC; /* which a short write does not set */
     int file = open(channel.path, O_WRONLY | O_APPEND | O_CLOEXEC);
     bool written =
         file >= 0 && write(file, channel.buffer, channel.complete) == (ssize_t)channel.complete;
-    if (!written && !channel.broken && errno != ENOENT)
-        log_line(LOG_ERROR, "the report is incomplete: %s: %s", channel.path, strerror(errno));
-    channel.broken |= !written;
+    if (!written && errno != ENOENT)
+        abandon_file();
     if (file >= 0)
         close(file);
     channel.complete = channel.used = 0;

@@ -234,6 +234,17 @@ void freed_by_the_wrong_call(void)
     OK(aclrtFreeHost(block));
 }
 
+/* The checker has no descriptor with which to report the wrong call. */
+void descriptors_run_out(void)
+{
+    struct rlimit limit;
+    EXPECT(getrlimit(RLIMIT_NOFILE, &limit) == 0);
+    EXPECT(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max}) == 0);
+    if (wrong)
+        REFUSED(aclrtFree(&limit));
+    EXPECT(setrlimit(RLIMIT_NOFILE, &limit) == 0);
+}
+
 /* The checker has no memory for the stack of the wrong call. */
 void heap_runs_out(void)
 {
