@@ -149,7 +149,7 @@ static bool infer_alone(struct plan *p, struct call *call, const foothill_node *
         call_begin(p, call, type, &node->attributes, &node->defaults);
 
     for (int i = 0; i < type->input_count && plan_ok(p); i++) {
-        struct datum input;
+        struct datum input = {0};
         if (!ports[i])
             continue;
         if (ports[i]->source && node_constant(ports[i]->source))

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -36,6 +37,8 @@ static long files_open(void)
 {
     long count = 0;
     DIR *files = opendir("/proc/self/fd");
+    if (!files)
+        abort();
     while (readdir(files))
         count++;
     closedir(files);
