@@ -3,6 +3,7 @@
 import ctypes
 import math
 
+import numpy as np
 import pytest
 import torch
 from torch.nn.functional import scaled_dot_product_attention
@@ -296,3 +297,35 @@ def test_the_workspace_holds_no_scores(library):
     arguments = forward_arguments(forward, case)
     assert workspace_size(library, forward, arguments) == 0
     assert workspace_size(library, backward, backward_arguments(backward, case, arguments)) == 0
+
+
+# From MindSpore's test_ops_speed_fusion_attention.py, which records them for a 910B.
+RECORDED_SUMS = {
+    (2, 2, 0.3): [1, 1.62510896, 1.36333108, 2.40727997, 1, 1.54749846, 2.43408227, 1.79947615],
+    (3, 3, 0.4): [1, 1.54574370, 1.23072267, 2.19226146, 1, 1.44847870, 2.28967285, 1.53119659],
+}
+
+
+@pytest.mark.parametrize(("pse_type", "mode", "scale"), RECORDED_SUMS)
+def test_slopes_give_the_sums_recorded_on_hardware(library, pse_type, mode, scale):
+    x = torch.from_numpy(np.random.RandomState(1967515154).randn(1, 2, 4, 4).astype(np.float16))
+    case = {"query": x, "key": x, "value": x, "headNum": 2, "inputLayout": "BNSD", "scale": scale}
+    case |= {"pse": torch.tensor([0.0625, 0.0039]), "pseType": pse_type, **pattern(mode)}
+    name = "aclnnFlashAttentionScoreV2"
+    sums = run(library, name, **forward_arguments(name, case))["softmaxSumOut"][..., 0]
+    assert sums.flatten().tolist() == pytest.approx(RECORDED_SUMS[pse_type, mode, scale], abs=1e-6)
+
+
+@pytest.mark.parametrize("width", [12, 1024])
+def test_gentle_slopes_get_an_accurate_gradient(each_isa, width):
+    """Far keys then have weight, and the sum cancels. PyTorch's fp32 is no measure for that."""
+    m = training.Maker(Generator("gentle slopes"), torch.float32)
+    slopes = torch.tensor([2.0**-7, 2.0**-6, 0, 2.0**-5])
+    case = m.call("BNSD", 1, (4, 2), 200, 200, width, pse=slopes, pseType=2, scale=2**-3)
+    name = "aclnnFlashAttentionScoreGradV2"
+    arguments = backward_arguments(name, case, {}) | {"dpseOut": like(slopes)}
+    wide = {key: it.double() for key, it in case.items() if torch.is_tensor(it)}
+    truth = training.backward(Arguments(**training.DEFAULTS | case | wide))["dpseOut"]
+    for library in each_isa:
+        found = run(library, name, **arguments)["dpseOut"]
+        torch.testing.assert_close(found.double(), truth, rtol=1e-7, atol=0)

@@ -49,7 +49,7 @@ enum attention_gradient {
     ATTENTION_QUERY_GRADIENT,
     ATTENTION_KEY_GRADIENT,
     ATTENTION_VALUE_GRADIENT,
-    ATTENTION_BIAS_GRADIENT, /* F32, added to; or with 1 part F64, one for each diagonal */
+    ATTENTION_BIAS_GRADIENT, /* F32, added to; or with 1 part F64, that of each head's slope */
     ATTENTION_SINK_GRADIENT, /* F32, each row's share */
     /* F32 [part, batch, key head, position, attention_sums_width], dense. Each part sums the key
      * and value gradients over its share of the rows. Without it there is one part, in scratch. */
@@ -82,6 +82,10 @@ struct attention_attributes {
     bool statistics_by_sequence; /* dense, in the order sequence, head, query */
     bool key_scales_paged;       /* laid out as the cache is, and not by batch and position */
     bool value_scales_paged;
+    /* Backward only: how a bias was made from slopes. It is -slope · |i + slope_shift - j|, or has
+     * the square root of that distance. */
+    bool rooted_distances;
+    int64_t slope_shift;
     int64_t count;
     struct attention_sequence sequences[];
 };

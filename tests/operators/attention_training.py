@@ -40,6 +40,7 @@ GRADIENTS = {
     "pse": "dpseOut",
     "sink": "dsinkOut",
 }
+SLOPED = 2, 3  # values of pseType
 
 # ---- The reference ----
 
@@ -85,10 +86,11 @@ def run_forward(a):
         shape = a.headNum, length(queries), length(keys)
         scores = slice(first, first := first + math.prod(shape))
         bias, kept = 0, 1
-        if a.pseType == 2:
+        if a.pseType in SLOPED:
             i = torch.arange(shape[1])[:, None] + sum(a.qStartIdx or [])
             j = torch.arange(shape[2]) + sum(a.kvStartIdx or [])
-            bias = -wide(a.pse).expand(len(sequences), -1)[index, :, None, None] * (i - j).abs()
+            distance = (i - j).abs().to(q.dtype) ** (0.5 if a.pseType == 3 else 1)
+            bias = -wide(a.pse).expand(len(sequences), -1)[index, :, None, None] * distance
         elif a.pse is not None and a.pse.dim() == 1:
             bias = wide(a.pse[scores]).view(shape)
         elif a.pse is not None:
@@ -96,7 +98,7 @@ def run_forward(a):
         if a.dropMask is not None:
             bits = np.unpackbits(a.dropMask.numpy(), bitorder="little")[scores]
             kept = torch.from_numpy(bits).view(shape).to(q.dtype) / a.keepProb
-        bias = bias if a.pseType in (0, 2) else bias * a.scale
+        bias = bias if a.pseType in (0, *SLOPED) else bias * a.scale
         inputs = q[b, :, queries], k[b, :, keys], v[b, :, keys]
         results = attend(*inputs, a.scale, bias, hidden_keys(a, index, sequences), a.sink, kept)
         out[b, :, queries], maximum[b, :, queries], total[b, :, queries] = results
@@ -136,9 +138,9 @@ def backward(a):
         # The gradient is taken at the output as it was stored. Its rounding error enters through
         # each row's sum of dy · out, whose factor is the gradient of the logarithm of the total.
         error = out.detach() - to_bnsd(wide(a.attentionIn), a.inputLayout, a.headNum)
-        has_slopes = a.pse is not None and a.pseType == 2
+        has_slopes = a.pse is not None and a.pseType in SLOPED
         for b, queries, keys in sequences:
-            if (length(keys) <= FEW_KEYS or has_slopes) and a.sink is None:
+            if has_slopes or (length(keys) <= FEW_KEYS and a.sink is None):
                 error[b, :, queries] = 0
         loss = loss + ((error * dy).sum(-1, keepdim=True) * total.where(total != 0, 1).log()).sum()
     loss = loss + sum(it[:0].sum() for it in leaves.values())
@@ -248,17 +250,19 @@ def later_cases(m, packed):
     }
 
 
-def slope_cases(m, packed):
+def slope_cases(m, packed, has_sink):
     def call(length, slopes, **more):
-        more |= {"pse": m.g.tensor(slopes, torch.float32, 0.01, 0.5), "pseType": 2}
+        more = {"pse": m.g.tensor(slopes, torch.float32, 0.01, 0.5), "pseType": 2} | more
         if packed:
             return m.packed((4, 2), [1, length], [1, length], 12, **more)
         return m.call("SBH", 2, (4, 2), length, length, 12, **more)
 
+    sink = {"sink": torch.tensor([0.5, -1, 2, 0])} if has_sink else {}
     return [
         call(110, (4,), **pattern(3)),
         call(5, (2, 4), qStartIdx=[7], kvStartIdx=[9]),
         call(1, (4,), qStartIdx=[3]),
+        call(40, (2, 4), pseType=3, qStartIdx=[11], **m.dropout(2 * 4 * 40 * 40), **sink),
     ]
 
 
@@ -286,7 +290,7 @@ def samples_of(name):
                 cases[0],
                 *later,
                 *both,
-                *(slope_cases(m, packed) if "pseType" in names else []),
+                *(slope_cases(m, packed, "sink" in names) if "pseType" in names else []),
             ]
         for case in thinned(cases, dtype):
             yield complete(name, DEFAULTS, with_saved_results(case) if "dy" in names else case)
@@ -312,7 +316,7 @@ def refusals_of(name):
         Refusal("prefix is given", {"prefix": [1, 1]}),
         Refusal("sparseMode is 9", {"sparseMode": 9}),
         Refusal("value is float16", {"value": Out(torch.float16, (1, 1, 1))}),
-        Refusal("pseType is 3", {"pseType": 3, "pse": some}),
+        Refusal("pseType is 4", {"pseType": 4, "pse": some}),
         Refusal(r"pse is \[3, 3\]", {"pseType": 2, "pse": some}),
         Refusal("pseType 2 is not implemented for . queries", {"pseType": 2, "pse": torch.ones(2)}),
         Refusal("keyRope is null", {"queryRope": some}, NULLPTR),

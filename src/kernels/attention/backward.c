@@ -2,32 +2,9 @@
  *
  * One chunk owns a key head, or a fixed part of its blocks of rows, and so every sum has one order.
  * With weights P, the gradient of the scores is dS = P · (dO·Vᵀ - Σ dO · O). */
-#include "kernels/attention/job.h"
+#include "kernels/attention/backward.h"
+
 #include "runtime/pool.h"
-
-enum { BLOCK_ROWS = 64, SCORE_STRIDE = BLOCK_ROWS + CACHE_LINE / sizeof(float) };
-
-struct backward {
-    const struct job *job;
-    struct operand out, maximum, total, out_gradient;
-    struct operand query_gradient, key_gradient, value_gradient, bias_gradient, sink_gradient;
-    bool by_diagonals; /* the bias gradient has one sum for each */
-    int64_t sums_width;
-    int64_t parts;
-    const view *part_view;
-    float *part_sums;
-};
-
-struct tiles {
-    float *queries, *query_panels;      /* scaled */
-    float *gradients, *gradient_panels; /* of the output */
-    float *query_sums;                  /* panels */
-    float *keys, *values;
-    float *weights, *slopes; /* P and dS: for each key, a lane for each row */
-    float *maximum, *reciprocal, *mean_slope;
-    float *excess;   /* what dS sums to, times the total */
-    float *key_sums; /* for each key of the sequence, its gradient and then its value's */
-};
 
 static struct tiles take_tiles(float **scratch, const struct job *job)
 {
@@ -46,8 +23,12 @@ static struct tiles take_tiles(float **scratch, const struct job *job)
     t.maximum = take_floats(scratch, BLOCK_ROWS);
     t.reciprocal = take_floats(scratch, BLOCK_ROWS);
     t.mean_slope = take_floats(scratch, BLOCK_ROWS);
-    t.excess = take_floats(scratch, BLOCK_ROWS);
     return t;
+}
+
+static double *take_wide_lanes(float **scratch, int64_t width)
+{
+    return (double *)take_floats(scratch, 2 * width * MOMENT_STRIDE);
 }
 
 /* ---- A block's start and end ---- */
@@ -83,13 +64,8 @@ static void start_block(const struct backward *b, const struct rows *rows, const
         float total = *statistic_in(&b->total, job, rows, row);
         t->maximum[row] = total == 0 ? 0 : *statistic_in(&b->maximum, job, rows, row);
         t->reciprocal[row] = total == 0 ? 0 : 1 / total;
-        t->excess[row] = 0;
         t->mean_slope[row] = dot(t->gradients + row * value_stride, t->values + row * value_stride,
                                  job->values.width);
-    }
-    for (int64_t row = 0; b->sink_gradient.data && row < rows->count; row++) {
-        float weight = expf(sink_of(job, rows, row) - t->maximum[row]) * t->reciprocal[row];
-        *(float *)row_in(&b->sink_gradient, rows, row) = -weight * t->mean_slope[row];
     }
 }
 
@@ -102,6 +78,10 @@ static void finish_block(const struct backward *b, const struct rows *rows, cons
             panels_to_rows(t->queries, t->query_sums + row * stride, to->width);
         store_row(row_in(to, rows, row), to->dtype, t->queries + row % PANEL * stride, to->width,
                   b->job->attributes->scale);
+    }
+    for (int64_t row = 0; b->sink_gradient.data && row < rows->count; row++) {
+        float weight = expf(sink_of(b->job, rows, row) - t->maximum[row]) * t->reciprocal[row];
+        *(float *)row_in(&b->sink_gradient, rows, row) = -weight * t->mean_slope[row];
     }
 }
 
@@ -131,8 +111,9 @@ INLINE void find_slopes(const struct job *job, const struct rows *rows, int64_t 
     }
 }
 
-static void add_excess(const struct job *job, const struct rows *rows, int64_t row,
-                       const struct tiles *t, struct range keys)
+/* dS must sum to 0 over all keys. What it sums to instead is the error of the mean slope. */
+static void correct_mean_slope(const struct job *job, const struct rows *rows, int64_t row,
+                               const struct tiles *t, struct range keys)
 {
     struct block maximum = load_panel(t->maximum + row);
     struct block mean_slope = load_panel(t->mean_slope + row);
@@ -147,14 +128,8 @@ static void add_excess(const struct job *job, const struct rows *rows, int64_t r
         struct block score = load_panel(t->weights + key * SCORE_STRIDE + row);
         sum = block_fma(exp_below(F32, score, maximum), block_sub(slope, mean_slope), sum);
     }
-    store_panel(t->excess + row, block_add(sum, load_panel(t->excess + row)));
-}
-
-/* dS must sum to 0 over all keys. What it sums to instead is the error of the mean slope. */
-static void correct_mean_slope(const struct tiles *t, int64_t row)
-{
-    struct block error = block_mul(load_panel(t->excess + row), load_panel(t->reciprocal + row));
-    store_panel(t->mean_slope + row, block_add(error, load_panel(t->mean_slope + row)));
+    struct block error = block_mul(sum, load_panel(t->reciprocal + row));
+    store_panel(t->mean_slope + row, block_add(error, mean_slope));
 }
 
 /* scores = cached · panels */
@@ -190,10 +165,8 @@ static void differentiate_panel(const struct job *job, const struct rows *rows, 
     int64_t key_stride = stride_for(job->keys.width);
     int64_t count = range_length(window.shown);
     start_panel(job, rows, row, t, window);
-    if (corrects) {
-        add_excess(job, rows, row, t, window.shown);
-        correct_mean_slope(t, row);
-    }
+    if (corrects)
+        correct_mean_slope(job, rows, row, t, window.shown);
     if (job->kept.data)
         find_slopes(job, rows, row, t, window.shown, true);
     else
@@ -234,14 +207,9 @@ static void add_bias_gradient(const struct backward *b, const struct rows *rows,
 {
     float scale = b->job->attributes->bias_scale;
     for (int64_t row = 0; row < rows->count; row++) {
-        void *to = scores_in(&b->bias_gradient, b->job, rows, row);
-        for (int64_t key = 0; key < range_length(keys); key++) {
-            float term = scale * slopes[key * SCORE_STRIDE + row];
-            if (b->by_diagonals)
-                ((double *)to)[keys.first + key] += term;
-            else
-                ((float *)to)[keys.first + key] += term;
-        }
+        float *to = (float *)scores_in(&b->bias_gradient, b->job, rows, row) + keys.first;
+        for (int64_t key = 0; key < range_length(keys); key++)
+            to[key] += scale * slopes[key * SCORE_STRIDE + row];
     }
 }
 
@@ -254,7 +222,7 @@ static void differentiate_tile(const struct backward *b, const struct rows *rows
     load_keys(t->values, job, &job->values, rows, keys);
     /* Where few keys share the weight, dS cancels down to the rounding error of a half's O. More
      * than one tile would need a second pass over the keys. */
-    bool corrects = b->out.dtype != F32 && !job->sink.data && !b->by_diagonals &&
+    bool corrects = b->out.dtype != F32 && !job->sink.data && !b->has_slopes &&
                     rows->sequence.key_length <= TILE_KEYS;
     for (int64_t row = 0; row < rows->count; row += PANEL)
         differentiate_panel(job, rows, row, t, window, corrects);
@@ -264,52 +232,21 @@ static void differentiate_tile(const struct backward *b, const struct rows *rows
                   job->keys.width);
     add_over_rows(sums + attention_padded(job->keys.width), b->sums_width, t->weights,
                   range_length(keys), t->gradients, rows->count, job->values.width);
-    if (b->bias_gradient.data)
+    if (b->bias_gradient.data && !b->has_slopes)
         add_bias_gradient(b, rows, t->slopes, keys);
 }
 
-static void measure_tile(const struct backward *b, const struct rows *rows, const struct tiles *t,
-                         struct window window)
-{
-    const struct job *job = b->job;
-    load_keys(t->keys, job, &job->keys, rows, window.shown);
-    load_keys(t->values, job, &job->values, rows, window.shown);
-    for (int64_t row = 0; row < rows->count; row += PANEL) {
-        start_panel(job, rows, row, t, window);
-        add_excess(job, rows, row, t, window.shown);
-    }
-}
-
-typedef void tile_function(const struct backward *b, const struct rows *rows, const struct tiles *t,
-                           struct window window);
-
-static void for_tiles(const struct backward *b, const struct rows *rows, const struct tiles *t,
-                      tile_function *function)
-{
-    struct range all = {0, rows->count};
-    struct range keys = keys_of(rows, all);
-    for (int64_t key = keys.first; key < keys.end; key += TILE_KEYS) {
-        struct window window = survey(b->job, rows, all, (struct range){key, key + TILE_KEYS});
-        if (range_length(window.shown) > 0)
-            function(b, rows, t, window);
-    }
-}
+/* ---- Key heads ---- */
 
 static void differentiate_block(const struct backward *b, const struct rows *rows,
                                 const struct tiles *t)
 {
     start_block(b, rows, t);
-    /* ALiBi's gradient multiplies the mean slope's error by distances, so it is worth a pass. */
-    if (b->by_diagonals && !b->job->sink.data) {
-        for_tiles(b, rows, t, measure_tile);
-        for (int64_t row = 0; row < rows->count; row += PANEL)
-            correct_mean_slope(t, row);
-    }
+    if (b->has_slopes)
+        add_slopes_gradient(b, rows, t);
     for_tiles(b, rows, t, differentiate_tile);
     finish_block(b, rows, t);
 }
-
-/* ---- Key heads ---- */
 
 static float *part_sums_of(const struct backward *b, const struct rows *rows, int64_t part)
 {
@@ -348,6 +285,12 @@ static void run_part(void *context, int64_t chunk)
 
     float *scratch = chunk_scratch();
     struct tiles t = take_tiles(&scratch, b->job);
+    struct moments moments;
+    if (b->has_slopes) {
+        t.moments = &moments;
+        moments.queries = take_wide_lanes(&scratch, b->job->keys.width);
+        moments.gradients = take_wide_lanes(&scratch, b->job->values.width);
+    }
     t.key_sums = b->part_sums ? part_sums_of(b, &rows, block) : scratch;
     memset(t.key_sums, 0, (size_t)(rows.sequence.key_length * b->sums_width) * sizeof(float));
     while (rows.count > 0) {
@@ -398,7 +341,7 @@ void run_backward(const struct job *job, const struct bound_step *bound)
         .value_gradient = gradient(bound, ATTENTION_VALUE_GRADIENT),
         .bias_gradient = gradient(bound, ATTENTION_BIAS_GRADIENT),
         .sink_gradient = gradient(bound, ATTENTION_SINK_GRADIENT),
-        .by_diagonals = bias_gradient && bias_gradient->dtype == F64,
+        .has_slopes = bias_gradient && bias_gradient->dtype == F64,
         .sums_width = attention_sums_width(job->keys.width, job->values.width),
         .parts = parts ? parts->shape[0] : 1,
         .part_view = parts,

@@ -148,7 +148,8 @@ void set_bias(struct plan *p, struct attention *a, const view *bias, int64_t typ
     }
 }
 
-const view *plan_diagonals(struct plan *p, const view *table)
+/* A dense [B, N, 1, 2S - 1] as [B, N, S, S], with one element all along each diagonal. */
+static const view *plan_diagonals(struct plan *p, const view *table)
 {
     int64_t side = (table->shape[ELEMENT] + 1) / 2;
     view matrix = *table;
@@ -158,7 +159,8 @@ const view *plan_diagonals(struct plan *p, const view *table)
     return plan_expand(p, &matrix, matrix.shape, CANONICAL_RANK);
 }
 
-void set_slopes(struct plan *p, struct attention *a, const view *slopes, int64_t shift)
+void set_slopes(struct plan *p, struct attention *a, const view *slopes, int64_t type,
+                int64_t shift)
 {
     struct extents scores = score_extents(a);
     if (!expect_dtype_in(p, slopes, FLOATS) || !expect_rank(p, slopes, 1, 2) ||
@@ -168,20 +170,25 @@ void set_slopes(struct plan *p, struct attention *a, const view *slopes, int64_t
     for (int64_t i = 0; i < a->attributes->count; i++) {
         const struct attention_sequence *s = &a->attributes->sequences[i];
         if (s->query_length != s->key_length)
-            plan_refuse(p, "pseType 2 is not implemented for %ld queries with %ld keys",
+            plan_refuse(p, "pseType %ld is not implemented for %ld queries with %ld keys", type,
                         s->query_length, s->key_length);
     }
 
     int64_t side = max_i64(1, scores.of[POSITION]);
     int64_t shape[] = {slopes->rank == 2 ? scores.of[BATCH] : 1, scores.of[HEAD], 1, 2 * side - 1};
-    a->closeness = plan_temp(p, F32, &shape[ELEMENT], 1);
+    a->has_slopes = true;
+    a->attributes->slope_shift = shift;
+    a->attributes->rooted_distances = type == PSE_ROOTED_SLOPES;
+    const view *closeness = plan_temp(p, F64, &shape[ELEMENT], 1);
     plan_range(p, plan_integer(p, 1 - side - shift), plan_integer(p, side - shift),
-               plan_integer(p, 1), false, a->closeness);
-    plan_map_step(p, MAP_ABS, F32, a->closeness, VIEWS(a->closeness));
-    plan_map_step(p, MAP_NEG, F32, a->closeness, VIEWS(a->closeness));
+               plan_integer(p, 1), false, closeness);
+    plan_map_step(p, MAP_ABS, F64, closeness, VIEWS(closeness));
+    if (type == PSE_ROOTED_SLOPES)
+        plan_map_step(p, MAP_SQRT, F64, closeness, VIEWS(closeness));
+    plan_map_step(p, MAP_NEG, F64, closeness, VIEWS(closeness));
     const view *table = plan_temp(p, F32, shape, CANONICAL_RANK);
     slopes = plan_reshape(p, slopes, with_width(extents_of(table), 1).of, CANONICAL_RANK);
-    plan_map_step(p, MAP_MUL, F32, table, VIEWS(a->closeness, slopes));
+    plan_map_step(p, MAP_MUL, F64, table, VIEWS(closeness, slopes));
     a->in[ATTENTION_BIAS] = plan_diagonals(p, table);
 }
 

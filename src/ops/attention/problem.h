@@ -7,8 +7,8 @@
 struct attention {
     const view *in[MAX_STEP_INPUTS]; /* as steps/attention.h has them, but with any strides */
     struct attention_attributes *attributes;
-    bool roomy;            /* a bias or a mask may be larger than the scores */
-    const view *closeness; /* if the bias is made from slopes, their factor for each diagonal */
+    bool roomy;      /* a bias or a mask may be larger than the scores */
+    bool has_slopes; /* from which the bias is made */
 };
 
 /* Sequences that fill their tensors and see all keys. False if the plan has failed. */
@@ -46,12 +46,11 @@ struct sparsity {
 void set_sparsity(struct plan *p, struct attention *a, const struct sparsity *sparsity);
 enum pse_type { PSE_AFTER_SCALE, PSE_BEFORE_SCALE, PSE_SLOPES, PSE_ROOTED_SLOPES };
 void set_bias(struct plan *p, struct attention *a, const view *bias, int64_t type);
-/* ALiBi: query i and key j get a bias of -slope · |i + shift - j|. */
-void set_slopes(struct plan *p, struct attention *a, const view *slopes, int64_t shift);
+/* ALiBi: query i and key j get a bias of -slope · |i + shift - j|, or -slope times that
+ * distance's square root. */
+void set_slopes(struct plan *p, struct attention *a, const view *slopes, int64_t type,
+                int64_t shift);
 void set_sink(struct plan *p, struct attention *a, const view *sink);
-
-/* A dense [B, N, 1, 2S - 1] as [B, N, S, S], with one element all along each diagonal. */
-const view *plan_diagonals(struct plan *p, const view *table);
 
 /* Rows that belong to no sequence get zeros, and -inf as their maximum and its like. */
 void plan_attention(struct plan *p, const struct attention *a,

@@ -90,21 +90,17 @@ static const view *plan_bias_sums(struct plan *p, const struct attention *a)
         return plan_zeros(p, F32, bias->shape, 1);
     int64_t shape[] = {a->attributes->count, a->in[ATTENTION_QUERY]->shape[HEAD],
                        bias->shape[POSITION], bias->shape[ELEMENT]};
-    if (a->closeness) {
-        shape[POSITION] = 1;
-        shape[ELEMENT] = view_count(a->closeness);
-    } else if (shape[ELEMENT] <= 1) {
+    if (a->has_slopes)
+        shape[POSITION] = shape[ELEMENT] = 1;
+    else if (shape[ELEMENT] <= 1)
         shape[ELEMENT] = a->in[ATTENTION_KEY]->shape[POSITION];
-    }
-    return plan_zeros(p, a->closeness ? F64 : F32, shape, CANONICAL_RANK);
+    return plan_zeros(p, a->has_slopes ? F64 : F32, shape, CANONICAL_RANK);
 }
 
-/* Overwrites the sums. */
 static void plan_bias_gradient(struct plan *p, const struct attention *a, const view *gradient,
                                const view *sums)
 {
-    if (a->closeness) {
-        plan_map_step(p, MAP_MUL, F64, sums, VIEWS(sums, a->closeness));
+    if (a->has_slopes) {
         gradient = plan_unsqueeze(p, gradient, gradient->rank);
         gradient = plan_unsqueeze(p, gradient, gradient->rank);
     }
@@ -141,8 +137,7 @@ void plan_attention_backward(struct plan *p, const struct attention *a, struct g
     out[ATTENTION_KEY_GRADIENT] = prepare_output(p, a, KEYS, gradients.key, 0);
     out[ATTENTION_VALUE_GRADIENT] = prepare_output(p, a, KEYS, gradients.value, 0);
     const view *bias_sums = gradients.bias ? plan_bias_sums(p, a) : NULL;
-    if (bias_sums)
-        out[ATTENTION_BIAS_GRADIENT] = a->closeness ? plan_diagonals(p, bias_sums) : bias_sums;
+    out[ATTENTION_BIAS_GRADIENT] = bias_sums;
     if (gradients.sink)
         out[ATTENTION_SINK_GRADIENT] =
             plan_zeros(p, F32, with_width(extents_of(gradients.query), 1).of, CANONICAL_RANK);

@@ -95,8 +95,8 @@ static void describe_bias(struct plan *p, const struct training *t, struct atten
 {
     int64_t shift = start_index(p, t->query_start);
     shift -= start_index(p, t->key_start);
-    if (t->pse_type == PSE_SLOPES && unless_empty(t->pse))
-        set_slopes(p, a, t->pse, shift);
+    if ((t->pse_type == PSE_SLOPES || t->pse_type == PSE_ROOTED_SLOPES) && unless_empty(t->pse))
+        set_slopes(p, a, t->pse, t->pse_type, shift);
     else
         set_bias(p, a, t->pse, t->pse_type);
 }
