@@ -235,7 +235,14 @@ gradient(
     accuracy=EXACT,
     refusals=[Refusal("negativeSlope is -1", {"negativeSlope": -1, "selfIsResult": True})],
 )
-forward("Hardsigmoid", functional.hardsigmoid, in_place=True)
+
+
+def hardsigmoid(x):
+    """Of int32, as op-plugin's test has it."""
+    return functional.hardsigmoid(x if x.is_floating_point() else x.float()).to(x.dtype)
+
+
+forward("Hardsigmoid", hardsigmoid, dtypes=(*ALL_FLOATS, torch.int32), in_place=True)
 gradient("HardsigmoidBackward", aten.hardsigmoid_backward)
 forward("Hardswish", hardswish, in_place=True)
 gradient("HardswishBackward", by_scalar_code(aten.hardswish_backward))

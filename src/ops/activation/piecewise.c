@@ -14,6 +14,16 @@ void plan_leaky_relu_backward(struct plan *p, const view *gradient, const view *
     plan_map(p, MAP_LEAKY_RELU_BACKWARD, out, VIEWS(gradient, self, slope));
 }
 
+/* PyTorch takes no integers, but op-plugin's test shows that chips take int32. */
+void plan_hardsigmoid(struct plan *p, const view *self, const view *out)
+{
+    expect_dtype_in(p, self, ALL_FLOATS | SET(I32));
+    expect_castable(p, self->dtype, out);
+    expect_broadcast(p, out, VIEWS(self), 1);
+    plan_map_step(p, MAP_HARDSIGMOID, self->dtype == I32 ? lane_dtype(out) : self->dtype, out,
+                  VIEWS(self));
+}
+
 void plan_softshrink(struct plan *p, const view *self, const view *lambda, const view *out)
 {
     double value = scalar_real(lambda);
