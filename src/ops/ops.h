@@ -3,6 +3,7 @@
 
 #include "plan/checks.h"
 #include "plan/elementwise.h"
+#include "plan/fill.h"
 #include "plan/views.h"
 
 /* What a kernel with floating-point lanes computes a view in. */

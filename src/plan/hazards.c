@@ -302,7 +302,7 @@ static void list_independent_steps(struct plan *p, const struct survey *s)
 void resolve_hazards(struct plan *p)
 {
     for (const struct buffer *it = p->buffers; it < p->buffers + p->buffer_count; it++)
-        if (it->written && view_overlaps_itself(it->view))
+        if (it->written && !it->filled && view_overlaps_itself(it->view))
             plan_refuse(p, "%s overlaps itself: it is %s with strides %s", it->view->name,
                         shape_text(it->view).chars,
                         text_of_ints(it->view->strides, it->view->rank).chars);

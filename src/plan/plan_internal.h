@@ -15,6 +15,7 @@ struct buffer {
     bool channels_last; /* by its format's tag */
     bool used;
     bool written;
+    bool filled;          /* with one value, by steps that allow for its overlapping itself */
     bool discarded;       /* an output that the plan leaves out because of where it lies */
     uint64_t may_overlap; /* a bit for each of the first buffers */
 };

@@ -150,5 +150,5 @@ void plan_foreach_zero(struct plan *p, const view_list *x)
 {
     expect_members(p, x);
     for (int i = 0; i < x->count && plan_ok(p); i++)
-        plan_fill(p, x->items[i], 0);
+        plan_fill_with(p, x->items[i], plan_real(p, 0));
 }

@@ -24,7 +24,7 @@ void plan_masked_fill(struct plan *p, const view *self, const view *mask, const 
         if (expect_one_element(p, value))
             value = plan_reshape(p, value, NULL, 0);
     }
-    plan_map_step(p, MAP_WHERE, self->dtype, self, VIEWS(mask, value, self));
+    plan_fill_where(p, self, mask, value);
 }
 
 void plan_masked_scatter(struct plan *p, const view *self, const view *mask, const view *source)

@@ -1,5 +1,6 @@
 #include "ops/index/scatter.h"
 
+#include "plan/overlap.h"
 #include "plan/reduce.h"
 
 enum { COMBINED_DTYPES = STANDARD & ~(SET(U16) | SET(U32) | SET(U64)) };
@@ -164,6 +165,22 @@ void plan_one_hot(struct plan *p, const view *self, int64_t classes, const view 
 
 /* ---- Whole slices ---- */
 
+/* Slices that share elements cannot be written side by side, so the index becomes a mask. */
+static void plan_fill_by_mask(struct plan *p, const view *self, int dim, const view *index,
+                              const view *value)
+{
+    const view *mask = plan_temp(p, BOOL, &self->shape[dim], 1);
+    struct selection selection;
+    if (!select_slices(p, &selection, mask, 0, index))
+        return;
+    selection.attributes.wraps = true;
+    plan_fill(p, mask, 0);
+    plan_scatter_step(p, INDEX_ASSIGN, mask, &selection, plan_integer(p, 1));
+    for (int later = dim + 1; later < self->rank; later++)
+        mask = plan_unsqueeze(p, mask, mask->rank);
+    plan_fill_where(p, self, mask, value);
+}
+
 static void plan_scatter_slices(struct plan *p, enum index_op op, const view *self, int64_t dim,
                                 const view *index, const view *source, const view *out)
 {
@@ -177,7 +194,9 @@ static void plan_scatter_slices(struct plan *p, enum index_op op, const view *se
         return;
     bool fills = view_is_constant(source);
     selection.attributes.wraps = fills;
-    if (fills || expect_shape(p, plan_at_least_1d(p, source), selection.shape, selection.rank))
+    if (fills && in_place && view_count(self) > 1 && view_overlaps_itself(self))
+        plan_fill_by_mask(p, self, along, plan_at_least_1d(p, index), source);
+    else if (fills || expect_shape(p, plan_at_least_1d(p, source), selection.shape, selection.rank))
         plan_scatter_into(p, op, out, self, &selection, source);
 }
 
@@ -210,6 +229,15 @@ void plan_index_add(struct plan *p, const view *self, int64_t dim, const view *i
     plan_scatter_slices(p, INDEX_ADD, self, dim, index, source, out);
 }
 
+/* An output that first gets a copy of self must not overlap itself. */
+static void fill_stretch(struct plan *p, const view *stretch, const view *value, bool in_place)
+{
+    if (in_place)
+        plan_fill_with(p, stretch, value);
+    else
+        plan_copy(p, stretch, value);
+}
+
 /* The positions are known now, so each evenly spaced stretch of them is one strided fill. */
 void plan_index_fill_list(struct plan *p, const view *self, int64_t dim, const int_list *index,
                           const view *value, const view *out)
@@ -218,6 +246,7 @@ void plan_index_fill_list(struct plan *p, const view *self, int64_t dim, const i
     expect_scatterable(p, INDEX_ASSIGN, self, value);
     if (!expect_like(p, out, self))
         return;
+    bool in_place = out == self;
     plan_copy(p, out, self);
     out = plan_at_least_1d(p, out);
     int64_t extent = out->shape[along];
@@ -241,9 +270,9 @@ void plan_index_fill_list(struct plan *p, const view *self, int64_t dim, const i
             continue;
         }
         if (length > 0)
-            plan_copy(p, plan_slice(p, out, along, first, length, step), value);
+            fill_stretch(p, plan_slice(p, out, along, first, length, step), value, in_place);
         first = position;
         length = 1;
     }
-    plan_copy(p, plan_slice(p, out, along, first, length, step), value);
+    fill_stretch(p, plan_slice(p, out, along, first, length, step), value, in_place);
 }

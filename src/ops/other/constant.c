@@ -6,7 +6,7 @@ void plan_fill_from(struct plan *p, const view *self, const view *value)
 {
     expect_dtype_in(p, self, STANDARD);
     if (expect_one_element(p, value))
-        plan_copy(p, self, plan_reshape(p, value, NULL, 0));
+        plan_fill_with(p, self, plan_reshape(p, value, NULL, 0));
 }
 
 void plan_eye(struct plan *p, int64_t rows, int64_t columns, const view *out)

@@ -82,6 +82,6 @@ void plan_fill_diagonal(struct plan *p, const view *self, const view *value, boo
     diagonals.strides[1] = along;
     const view *whole = plan_slice(p, &diagonals, 0, 0, rows / period, 1);
     const view *last = plan_select(p, &diagonals, 0, rows / period);
-    plan_copy(p, plan_slice(p, whole, 1, 0, columns, 1), value);
-    plan_copy(p, plan_slice(p, last, 0, 0, rows % period, 1), value);
+    plan_fill_with(p, plan_slice(p, whole, 1, 0, columns, 1), value);
+    plan_fill_with(p, plan_slice(p, last, 0, 0, rows % period, 1), value);
 }
