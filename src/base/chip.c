@@ -15,16 +15,18 @@ const size_t chip_count = COUNT_OF(chips);
 
 static const struct refusal refusals[] = {
     {FAMILY(CHIP_910A) | FAMILY(CHIP_310P), NULL, SET(BF16),
-     "torch_npu offers no bfloat16 on these chips; aclnnCast was seen to refuse it on a 310P3"},
+     "torch_npu's IsBF16Supported is false there, and a user reported that aclnnCast refuses it "
+     "on a 310P3"},
     {~FAMILY(CHIP_950), NULL, SET(F8_E4M3) | SET(F8_E5M2) | SET(F8_E8M0) | SET(F4_E2M1),
-     "torch_npu guards its tests of fp8, fp4 and MX outputs with Ascend950"},
-    {FAMILY(CHIP_310B), "aclnnGelu", 0, "the operator's requirements leave this chip out"},
+     "op-plugin guards its tests of fp8, fp4 and MX outputs with Ascend950"},
+    {FAMILY(CHIP_310B), "aclnnGelu", 0,
+     "none that can be cited; Foothill's profile of this chip assumes it"},
     {FAMILY(CHIP_910B) | FAMILY(CHIP_910_93), "aclnnRepeatInterleaveIntWithDim",
-     SET(U16) | SET(U32) | SET(U64) | SET(F64) | COMPLEX,
-     "it was seen to refuse float64 on hardware, with a message that listed the dtypes it takes",
+     SET(U16) | SET(U32) | SET(U64) | SET(F64) | SET(C32) | COMPLEX | SET(HIF8),
+     "a user reported the refusal of float64, whose message listed the dtypes that it takes",
      .exhaustive = true},
     {FAMILY(CHIP_310P), "aclnnInplaceIndexFill", SET(I32),
-     "it was seen to refuse an int32 selfRef on a 310P3", "selfRef"},
+     "a user reported the refusal of an int32 selfRef on a 310P3", "selfRef"},
     {FAMILY(CHIP_910A), "aclnnMaxPool2dWithIndices", 0,
      "op-plugin's test_max_pool2d_with_indices is skipped there, for the reason that the chip "
      "lacks it"},
