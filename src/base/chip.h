@@ -10,6 +10,7 @@
 #define DEFAULT_CHIP "Ascend910B3"
 
 enum chip_family { CHIP_910A, CHIP_910B, CHIP_910_93, CHIP_950, CHIP_310P, CHIP_310B };
+enum { CHIP_FAMILIES = CHIP_310B + 1 };
 
 struct chip {
     const char *name;

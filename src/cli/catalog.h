@@ -1,16 +1,16 @@
 /* What the operator tables say, as text. tools/generate/catalog.py writes the data. */
 #pragma once
 
-#include "acl/acl_base.h"
-#include "base/util.h"
+#include "cli/trial.h"
 
 struct catalog_entry {
     const char *name;
     const char *family;
     const char *summary;
-    const char *reference;             /* Markdown that ends in a list, which lacks the chips */
-    const char *const *example;        /* a program's paragraphs, ending in null */
+    const char *reference;      /* Markdown that ends in a list, which lacks dtypes and chips */
+    const char *const *example; /* a program's paragraphs, ending in null */
     const aclDataType *example_dtypes; /* ending in ACL_DT_UNDEFINED */
+    struct example_call call;
 };
 
 /* In order of family, then name. */

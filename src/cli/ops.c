@@ -8,6 +8,7 @@
 #include "base/chip.h"
 #include "cli/catalog.h"
 #include "cli/cli.h"
+#include "cli/dtypes.h"
 
 static const char help[] =
     "Usage: foothill ops                 List the operators\n"
@@ -80,6 +81,54 @@ static void print_chips(const char *name)
         puts("- Chips: all.");
 }
 
+/* The standard dtypes are named as a whole where that is shorter. */
+static void print_dtype_set(dtype_set set)
+{
+    dtype_set missing = STANDARD & ~set;
+    if (__builtin_popcount(missing) > 3) {
+        printf("%s", dtype_set_text(set).chars);
+        return;
+    }
+    printf("the standard dtypes");
+    if (missing)
+        printf(" but %s", dtype_set_text(missing).chars);
+    if (set & ~STANDARD)
+        printf("; also %s", dtype_set_text(set & ~STANDARD).chars);
+}
+
+/* One line for all families that lack the same dtypes. */
+static void print_shortfalls(const struct accepted_dtypes *accepted)
+{
+    unsigned done = 0;
+    for (int family = 0; family < CHIP_FAMILIES; family++) {
+        dtype_set taken = accepted->by_family[family];
+        if (taken == accepted->any || done & FAMILY(family))
+            continue;
+        unsigned alike = 0;
+        for (int other = family; other < CHIP_FAMILIES; other++)
+            alike |= accepted->by_family[other] == taken ? FAMILY(other) : 0;
+        done |= alike;
+        printf("  - On %s: %s%s.\n", family_names(alike).chars, taken ? "not " : "none",
+               taken ? dtype_set_text(accepted->any & ~taken).chars : "");
+    }
+}
+
+static void print_dtypes(const struct catalog_entry *entry)
+{
+    struct accepted_dtypes accepted = find_accepted_dtypes(entry->name, &entry->call);
+    if (!accepted.any) {
+        printf("- Dtypes: unknown, since the example is refused here. %s\n", trial_message());
+        return;
+    }
+    /* Such a tensor is not read, so the list would say nothing. */
+    if (accepted.any == SET(NO_DTYPE) - 1)
+        return;
+    printf("- Dtypes of %s, in the example: ", accepted.names.chars);
+    print_dtype_set(accepted.any);
+    puts(".");
+    print_shortfalls(&accepted);
+}
+
 static void print_entries(int count, char **names)
 {
     for (int i = 0; i < count; i++)
@@ -87,6 +136,7 @@ static void print_entries(int count, char **names)
     for (int i = 0; i < count; i++) {
         const struct catalog_entry *entry = catalog_find(names[i]);
         fputs(entry->reference, stdout);
+        print_dtypes(entry);
         print_chips(entry->name);
         putchar('\n');
     }

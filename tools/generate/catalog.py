@@ -6,12 +6,14 @@ import textwrap
 from .boundary import NOTICE, reference_header
 from .example import Example, example_of, fill, support
 from .table import KINDS, Operator, Parameter, TableError
+from .trials import trial_callers, trial_field
 
 CONVENTIONS = """\
 ## Every operator
 
 - Tensors have rank 0 to 8, may be empty, and may have any strides and offset, unless a note says
-  otherwise. An output may overlap an input, but not itself or another output.
+  otherwise. An output may overlap an input, but not another output, nor itself unless it is only
+  filled in place with one value.
 - The standard dtypes are bool, the integers of 8 to 64 bits, float16, bfloat16, float32, float64,
   complex64 and complex128.
 - 161001 is `ACLNN_ERR_PARAM_NULLPTR`, which a null `workspaceSize` or `executor` gives too. 161002
@@ -19,6 +21,10 @@ CONVENTIONS = """\
   Phase two returns them for a tensor whose address is null or which leaves its allocation. A fault
   that depends on the data is reported by the next synchronise.
 - Deterministic means the same bits on every run and for every number of threads, on one ISA.
+- An entry's dtypes are those that phase one accepts when the operator's example is tried in each.
+  The tensors that the entry names all get that dtype. Other tensors that shared their dtype may get
+  it too, complex or real ones may match its precision, and scalars may become whole, whichever is
+  accepted. Shapes and options stay. Other options or mixed dtypes may allow more, as the notes say.
 - A chip's refusal is 161002, and `FOOTHILL_STRICT=0` lifts it.
 """
 UNCONFIRMED = "**Unconfirmed:** no open client calls this operator, so its prototype is a guess."
@@ -105,6 +111,7 @@ def catalog_entry(operator: Operator, shared: dict[str, str]) -> str:
         *map(c_string, [operator.name, operator.family, summary(operator), reference(operator)]),
         f"(const char *const[]){{{paragraphs}NULL}}",
         f"(const aclDataType[]){{{', '.join([*example.dtypes, 'ACL_DT_UNDEFINED'])}}}",
+        trial_field(operator),
     ]
     return "    {" + ",\n     ".join(fields) + "},\n"
 
@@ -116,6 +123,7 @@ def catalog_source(operators: list[Operator]) -> str:
         f'{NOTICE}#include "cli/catalog.h"\n\n'
         + "".join(f"#define {name} {c_string(text)}\n" for text, name in shared.items())
         + f"\nconst char catalog_conventions[] = {c_string(CONVENTIONS)};\n\n"
+        + trial_callers(operators)
         + "const struct catalog_entry catalog[] = {\n"
         + "".join(catalog_entry(operator, shared) for operator in ordered)
         + "};\nconst size_t catalog_size = COUNT_OF(catalog);\n"
