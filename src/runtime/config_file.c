@@ -29,6 +29,13 @@ static bool load_jansson(struct jansson *json)
     return true;
 }
 
+/* Where a line's end is itself the fault, as after a backslash, Jansson has counted it already. */
+static int line_of(const json_error_t *error)
+{
+    return error->line -
+           (error->column == 0 && json_error_code(error) == json_error_invalid_syntax);
+}
+
 /* Steps over a byte-order mark and white space, without seeking, since the file may be a pipe.
  * Returns the number of whole lines that it has passed. */
 static int skip_to_content(FILE *file)
@@ -94,7 +101,7 @@ static aclError parse(FILE *file, const char *path, int *default_device)
     json_error_t error;
     json_t *root = json.load(file, 0, &error);
     if (!root)
-        return fail(ACL_ERROR_PARSE_FILE, "%s, line %d: %s", path, skipped_lines + error.line,
+        return fail(ACL_ERROR_PARSE_FILE, "%s, line %d: %s", path, skipped_lines + line_of(&error),
                     error.text);
     aclError status = read_default_device(&json, root, path, default_device);
     json.destroy(root);

@@ -82,6 +82,9 @@ static void broken_file_is_refused(void)
 {
     assert_fails(aclInit("/no/such/acl.json"), ACL_ERROR_INVALID_FILE, "/no/such/acl.json");
     assert_fails(init_with("{\r\n\"a\": 1,\r\n\"b\" 2\r\n}"), ACL_ERROR_PARSE_FILE, "line 3");
+    assert_fails(init_with("{\n\"a\": \"\\\n\"}"), ACL_ERROR_PARSE_FILE, "line 2");
+    assert_fails(init_with("{\n\"a\": \"\\u1\n\"}"), ACL_ERROR_PARSE_FILE, "line 2");
+    assert_fails(init_with("{\n\xFF}"), ACL_ERROR_PARSE_FILE, "line 2");
     assert_fails(aclInit("/"), ACL_ERROR_INVALID_FILE, "Is a directory");
     assert_fails(init_with("[]"), ACL_ERROR_PARSE_FILE, "JSON object");
     assert_fails(init_with("{\"defaultDevice\": 0}"), ACL_ERROR_PARSE_FILE, "default_device");
