@@ -66,8 +66,7 @@ INLINE vf64 splat_f64(double value) { return value - (vf64){0}; }
  *   vextend_bytes(p, size) bytes from memory, each zero-extended to a lane of 2, 4 or 8
  *   vpack_halves, vpack_bytes   two vectors' lanes in order, at half the width, which they fit
  *   vtruncate_to_i32       INT32_MIN for what is out of range or NaN
- *   vaverage_u16(a, b)     (a + b + 1) / 2, without overflow
- *   vadd_saturated_u16, vmax_i16
+ *   vadd_saturated_u16, vsub_saturated_u16, vmax_i16
  *   vmax_i32
  *   vround_to_i32(a)       to nearest even, up to 2^22; below -2^22, some number no larger
  *   vsaturate_to_i8(four)  the lanes of four vi32 in order, each held to the range of int8
@@ -216,14 +215,14 @@ INLINE struct pair vload_pair(enum dtype dtype, const void *base, int64_t index)
     return (struct pair){(vf32)(both << 16), (vf32)(both & 0xffff0000)};
 }
 
-/* Rounds in 16-bit lanes: the upper half goes up if the lower, plus the upper's last bit, is above
- * one half. A NaN from a wider operand may carry out of its mantissa: saturation holds a negative
- * one back, and the maximum a positive one. */
+/* Rounds in 16-bit lanes: the upper half goes up if the lower, less 1 beside an even upper, is at
+ * least one half. A NaN from a wider operand may carry out of its mantissa: saturation holds a
+ * negative one back, and the maximum a positive one. */
 INLINE vi8 vnarrow_pair_bf16(struct pair value)
 {
     vu16 upper = vinterleave_u16((vu16)((vu32)value.first >> 16), (vu16)value.second);
     vu16 lower = vinterleave_u16((vu16)value.first, (vu16)((vu32)value.second << 16));
-    vu16 carry = vaverage_u16(lower, (upper & 1) + 0x7ffe) >> 15;
+    vu16 carry = vsub_saturated_u16(lower, ~upper & 1) >> 15;
     return (vi8)vmax_i16((vi16)vadd_saturated_u16(upper, carry), (vi16)upper);
 }
 

@@ -1,11 +1,12 @@
 /* Arithmetic and comparisons of floats. */
 /* Lanes: f32 f64 */
 #include "kernels/map/cheap_loop.h"
+#include "kernels/vec/adders.h"
 
-INLINE vreal add(struct lanes x) { return x.a + x.b; }
+INLINE vreal add(struct lanes x) { return vadd_on_multipliers(x.a, x.b); }
 INLINE vreal add_scaled(struct lanes x) { return vfma(x.p[0], x.b, x.a); }
 INLINE vreal add_relu(struct lanes x) { return vmax(vconst(0), add_scaled(x)); }
-INLINE vreal sub(struct lanes x) { return x.a - x.b; }
+INLINE vreal sub(struct lanes x) { return vsub_on_multipliers(x.a, x.b); }
 INLINE vreal mul(struct lanes x) { return x.a * x.b; }
 INLINE vreal mul_scaled(struct lanes x) { return x.a * x.b * x.p[0]; }
 INLINE vreal divide(struct lanes x) { return x.a / x.b; }

@@ -3,6 +3,7 @@
 #include "kernels/math/exp.h"
 #include "kernels/math/log.h"
 #include "kernels/reduce/fold_loop.h"
+#include "kernels/vec/adders.h"
 
 INLINE vlane itself(struct term t) { return t.x; }
 
@@ -53,7 +54,14 @@ INLINE struct folding sum_of(vlane (*term)(struct term))
     return (struct folding){term, add, lane_splat(0), 1};
 }
 
-static void fold_sum(const struct fold_tile *t) { fold_with_halves(t, sum_of(itself)); }
+static void fold_sum(const struct fold_tile *t)
+{
+#if LANE_IS_FLOAT
+    fold_with_halves(t, (struct folding){itself, vadd_on_multipliers, lane_splat(0), 1});
+#else
+    fold(t, sum_of(itself));
+#endif
+}
 
 static void fold_product(const struct fold_tile *t)
 {

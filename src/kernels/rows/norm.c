@@ -2,6 +2,8 @@
 /* The layer and RMS norms, alone or after an addition. */
 #include "kernels/rows/norm.h"
 
+#include "kernels/vec/adders.h"
+
 /* ---- The first pass over a row ---- */
 
 struct reading {
@@ -30,7 +32,8 @@ INLINE struct block add_inputs(const struct reading *reading, struct place at)
 {
     struct block x = load_at(reading->x, at);
     struct block addend = load_at(reading->addend, at);
-    struct block sum = {x.first + addend.first, x.second + addend.second};
+    struct block sum = {vadd_on_multipliers(x.first, addend.first),
+                        vadd_on_multipliers(x.second, addend.second)};
     if (reading->bias) {
         struct block bias = load_columns(reading->bias, at);
         sum = (struct block){sum.first + bias.first, sum.second + bias.second};

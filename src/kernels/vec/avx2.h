@@ -24,12 +24,20 @@ INLINE vf64 ceil_f64(vf64 a) { return _mm256_round_pd(a, _MM_FROUND_TO_POS_INF);
 INLINE vf64 trunc_f64(vf64 a) { return _mm256_round_pd(a, _MM_FROUND_TO_ZERO); }
 
 INLINE vf32 vwiden_f16(vhalves a) { return _mm256_cvtph_ps((__m128i)a); }
+
+/* Into a register. Compilers would convert straight to memory, which Zen does at half the rate. */
 INLINE vhalves vnarrow_f16(vf32 a)
 {
-    return (vhalves)_mm256_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT);
+    __m128i halves = _mm256_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT);
+    __asm__("" : "+x"(halves));
+    return (vhalves)halves;
 }
+
 INLINE vu32 vextend_halves(vhalves a) { return (vu32)_mm256_cvtepu16_epi32((__m128i)a); }
-INLINE vu16 vaverage_u16(vu16 a, vu16 b) { return (vu16)_mm256_avg_epu16((__m256i)a, (__m256i)b); }
+INLINE vu16 vsub_saturated_u16(vu16 a, vu16 b)
+{
+    return (vu16)_mm256_subs_epu16((__m256i)a, (__m256i)b);
+}
 INLINE vu16 vadd_saturated_u16(vu16 a, vu16 b)
 {
     return (vu16)_mm256_adds_epu16((__m256i)a, (__m256i)b);

@@ -29,7 +29,10 @@ INLINE vhalves vnarrow_f16(vf32 a)
     return (vhalves)_mm512_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT);
 }
 INLINE vu32 vextend_halves(vhalves a) { return (vu32)_mm512_cvtepu16_epi32((__m256i)a); }
-INLINE vu16 vaverage_u16(vu16 a, vu16 b) { return (vu16)_mm512_avg_epu16((__m512i)a, (__m512i)b); }
+INLINE vu16 vsub_saturated_u16(vu16 a, vu16 b)
+{
+    return (vu16)_mm512_subs_epu16((__m512i)a, (__m512i)b);
+}
 INLINE vu16 vadd_saturated_u16(vu16 a, vu16 b)
 {
     return (vu16)_mm512_adds_epu16((__m512i)a, (__m512i)b);

@@ -71,7 +71,7 @@ INLINE vf64 trunc_f64(vf64 a) { return with_sign_f64(floor_f64(with_sign_f64(a, 
 
 INLINE bool any_set(vi8 mask) { return (((vi64)mask)[0] | ((vi64)mask)[1]) != 0; }
 
-INLINE vu16 vaverage_u16(vu16 a, vu16 b) { return (a | b) - ((a ^ b) >> 1); }
+INLINE vu16 vsub_saturated_u16(vu16 a, vu16 b) { return (a - b) & (vu16)(a > b); }
 INLINE vu16 vadd_saturated_u16(vu16 a, vu16 b) { return (a + b) | (vu16)(a + b < a); }
 INLINE vi16 vmax_i16(vi16 a, vi16 b) { return (vi16)vblend((vi8)(a > b), (vi8)a, (vi8)b); }
 

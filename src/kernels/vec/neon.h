@@ -24,7 +24,7 @@ INLINE vf64 trunc_f64(vf64 a) { return vrndq_f64(a); }
 INLINE bool any_set(vi8 mask) { return vmaxvq_u32((uint32x4_t)mask) != 0; }
 INLINE vf32 vwiden_f16(vhalves a) { return vcvt_f32_f16((float16x4_t)a); }
 INLINE vhalves vnarrow_f16(vf32 a) { return (vhalves)vcvt_f16_f32(a); }
-INLINE vu16 vaverage_u16(vu16 a, vu16 b) { return vrhaddq_u16(a, b); }
+INLINE vu16 vsub_saturated_u16(vu16 a, vu16 b) { return vqsubq_u16(a, b); }
 INLINE vu16 vadd_saturated_u16(vu16 a, vu16 b) { return vqaddq_u16(a, b); }
 INLINE vi16 vmax_i16(vi16 a, vi16 b) { return vmaxq_s16(a, b); }
 
