@@ -80,7 +80,7 @@ def assert_accurate_layer_norm(libraries, x):
         assert_near(found["out"], y, rtol=2e-6, atol=2e-6)
 
 
-@pytest.mark.parametrize("columns", [7, 1000, 5000, 20000])
+@pytest.mark.parametrize("columns", [7, 39, 50, 1000, 5000, 20000])
 def test_a_huge_mean_costs_no_accuracy(each_isa, columns):
     noise = Generator(columns).tensor((7, columns), torch.float32)
     means = torch.tensor([0, 2.9, 3.1, 1e3, -1e6, 1e7, 3e8])

@@ -13,12 +13,18 @@ struct exponential {
     vreal mantissa, power;
 };
 
-/* e^x · 2^lift, for x <= 0 or NaN. In fp32, a result below 2^-126.5 is 0. */
+/* e^x · 2^lift, for x <= 0 or NaN in fp32 lanes. A result below 2^-126.5 is 0. */
+INLINE struct split_power split_nonpositive(vreal x, int lift)
+{
+    return split_power(vmax(vconst(-88 - lift * M_LN2), x), vconst(M_LOG2E), lift);
+}
+
+/* The same in any lanes. */
 INLINE struct exponential exp_nonpositive(enum dtype dtype, vreal x, int lift)
 {
     if (REAL_IS_F64)
         return (struct exponential){vexp(x, false), vconst(1 << lift)};
-    struct split_power t = split_power(vmax(vconst(-88 - lift * M_LN2), x), vconst(M_LOG2E), lift);
+    struct split_power t = split_nonpositive(x, lift);
     return (struct exponential){exp2_fraction(dtype, t.fraction), t.power};
 }
 

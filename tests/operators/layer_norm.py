@@ -41,7 +41,8 @@ def layer_samples(g, dtype):
         yield layer_sample(g, x, row_shape, optional=i > 0) | statistics
     dropped = {"meanOut": Out(shape=(2, 3)), "rstdOut": Out(shape=(2, 3))}
     yield layer_sample(g, g.tensor((2, 3, 7), dtype), (7,)) | dropped
-    yield layer_sample(g, special_rows(g, dtype), (21,))
+    for length in 21, 53:
+        yield layer_sample(g, special_rows(g, dtype, length), (length,))
 
 
 def samples_without_statistics(g, dtype):
@@ -97,7 +98,7 @@ def add_samples(g, dtype):
         if other != dtype:
             mixed = {"x2": g.tensor((5, 37), other), "xOut": Out(torch.float32)}
             yield add_sample(g, g.tensor((5, 37), dtype), (37,), **mixed)
-    yield add_sample(g, special_rows(g, dtype), (21,))
+    yield add_sample(g, special_rows(g, dtype, 21), (21,))
 
 
 entry(

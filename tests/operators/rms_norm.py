@@ -35,7 +35,8 @@ def rms_samples(*names):
         for leading, row_shape in ROW_SHAPES:
             yield sample(g, g.tensor(leading + row_shape, dtype), row_shape)
         yield sample(g, g.tensor((2, 3, 7), dtype), (7,)) | {"rstdOut": Out(shape=(2, 3))}
-        yield sample(g, special_rows(g, dtype), (21,))
+        for length in 21, 53:
+            yield sample(g, special_rows(g, dtype, length), (length,))
 
     return samples
 

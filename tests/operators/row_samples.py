@@ -18,6 +18,7 @@ ROW_SHAPES = (
     ((2, 3), (4, 8)),
     ((2, 1, 3, 2), (1, 2, 3, 2)),
     ((3, 5), (48,)),
+    ((70,), (40,)),  # the widest that are transposed
     ((1201,), (19,)),
     ((131,), (263,)),  # several threads, and several bands of sums
     ((9,), (4099,)),  # two segments
@@ -34,11 +35,11 @@ def wide(dtype):
     return torch.promote_types(dtype, torch.float32)
 
 
-def special_rows(g, dtype):
+def special_rows(g, dtype, length):
     """Rows that are zero, constant or not finite, each between ordinary ones."""
-    rows = g.tensor((13, 21), dtype)
+    rows = g.tensor((13, length), dtype)
     rows[1], rows[3], rows[5] = 0, -0.0, 2.5
-    rows[7, 20], rows[9, 0], rows[11, 17] = math.inf, -math.inf, math.nan
+    rows[7, -1], rows[9, 0], rows[11, 17] = math.inf, -math.inf, math.nan
     return rows
 
 

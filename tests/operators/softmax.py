@@ -14,6 +14,8 @@ CASES = (
     ((4, 0, 3), 1),
     ((7, 1), 1),
     ((200, 2), 1),
+    ((150, 39), 1),
+    ((70, 100), 1),
     ((197, 263), 1),
     ((3, 4096), -1),
     ((2, 20011), 1),
@@ -51,6 +53,8 @@ def forward_samples(g, dtype):
         rows = special_rows(g, dtype, length)
         yield {"self": rows, "dim": 1}
         yield {"self": rows.T.contiguous(), "dim": 0}
+    for length in 70, 301:
+        yield {"self": special_rows(g, dtype, length), "dim": 1}
     yield {"self": special_rows(g, dtype, 301)[:, :, None].repeat(1, 1, 3), "dim": 1}
     if dtype in HALVES:
         for dim in 0, 1:
@@ -87,8 +91,8 @@ def backward_samples(forward, g, dtype):
 
     for shape, dim in CASES:
         yield sample(shape, dim)
-    for dim in 0, 1:
-        special = sample((6, 40), dim)
+    for shape, dim in ((6, 40), 0), ((6, 40), 1), ((6, 70), 1):
+        special = sample(shape, dim)
         special["output"][0, 0] = -math.inf if forward is torch.log_softmax else 0
         special["output"][1, 1] = 3
         special["gradOutput"][2, 2] = math.nan

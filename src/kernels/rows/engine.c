@@ -7,8 +7,9 @@
 
 engine_function rows_engine PER_ISA(rows_engine);
 
-/* Of all operands. A tile of short rows stays in L1 from pass to pass. One of rows with several
- * segments stays in L2, and has enough rows to be worth staging each segment's columns for. */
+/* Of all operands. A long tile stays in L2 from pass to pass, and has enough rows to be worth
+ * placing, and staging each segment's columns for. Rows from memory take a short one, since the
+ * next tile is prefetched into L1. */
 enum { SHORT_TILE_BYTES = 32 * KIB, LONG_TILE_BYTES = 128 * KIB, SPARE_BYTES = 64 * KIB };
 enum { LEAST_CHUNK = 16 * KIB, MOST_CHUNK = 256 * KIB }; /* in elements */
 enum { ROW_COST = 32 };                                  /* beside its columns, in elements */
@@ -25,7 +26,7 @@ struct matrix {
 struct rows_job {
     const struct bound_step *bound;
     const struct rows_attributes *step;
-    const struct rows_pass *const *passes;
+    const struct rows_kernel *kernel;
     int pass_count;
 
     struct matrix matrices[ROWS_INPUTS + ROWS_OUTPUTS];
@@ -108,7 +109,7 @@ static void run_passes(struct worker *worker, const struct rows_job *job, int64_
     struct rows_tile *tile = &worker->tile;
     move_worker(worker, job, group, row, 0);
     for (int i = 0; i < job->pass_count; i++) {
-        const struct rows_pass *pass = job->passes[i];
+        const struct rows_pass *pass = job->kernel->passes[i];
         pass->run(tile);
         for (int64_t segment = 1; segment < job->segments; segment++) {
             move_worker(worker, job, group, row, segment);
@@ -214,9 +215,10 @@ static int64_t chunk_elements(int64_t all)
 static void share_rows(struct rows_job *job)
 {
     const struct rows_attributes *step = job->step;
-    int64_t tile_bytes = job->segments > 1 ? LONG_TILE_BYTES : SHORT_TILE_BYTES;
+    int64_t tile_bytes = job->far && job->segments == 1 ? SHORT_TILE_BYTES : LONG_TILE_BYTES;
     int64_t row_bytes = max_i64(job->row_bytes, 1);
-    job->tile_rows = min_i64(max_i64(tile_bytes / row_bytes, 1), ROWS_MAX_TILE);
+    int64_t fitting = job->kernel->row_by_row ? ROWS_MAX_TILE : tile_bytes / row_bytes;
+    job->tile_rows = min_i64(max_i64(fitting, 1), ROWS_MAX_TILE);
 
     int64_t cost = step->columns + ROW_COST;
     job->chunk_size =
@@ -266,7 +268,7 @@ static void run_segments(void *context, int64_t chunk)
     for (int64_t segment = chunk * job->chunk_size; segment < end; segment++) {
         place_in_band(&tile, band, segment);
         memset(sums, 0, (size_t)sum_count * sizeof sums[0]);
-        job->passes[band->pass]->run(&tile);
+        job->kernel->passes[band->pass]->run(&tile);
         for (int i = 0; i < sum_count; i++)
             rows_write_sums(job->bound, job->sum_slots[i],
                             (struct partial_sums){.data = sums[i], .bands = 1}, tile.column,
@@ -295,8 +297,8 @@ static void share_segments(struct rows_job *job)
         band.rows = min_i64(step->band_rows, step->rows - band.first_row);
         for (band.pass = 0; band.pass < job->pass_count; band.pass++) {
             parallel_for(ceil_div(job->segments, job->chunk_size), run_segments, &band);
-            if (job->passes[band.pass]->finish)
-                finish_band(&band, job->passes[band.pass]);
+            if (job->kernel->passes[band.pass]->finish)
+                finish_band(&band, job->kernel->passes[band.pass]);
         }
     }
 }
@@ -363,7 +365,7 @@ static void weigh_operands(struct rows_job *job)
 void rows_engine(const struct bound_step *bound)
 {
     const struct rows_attributes *step = bound->step->attributes;
-    const struct rows_kernel *kernel = rows_find_kernel(bound->step->op, step->dtype);
+    const struct rows_kernel *kernel = rows_find_kernel(bound->step);
     if (!kernel) {
         fault_set(bound->fault, ACLNN_ERR_INNER, "rows operation %d has no kernel for %s",
                   bound->step->op, dtype_name(step->dtype));
@@ -373,9 +375,9 @@ void rows_engine(const struct bound_step *bound)
     struct rows_job job;
     job.bound = bound;
     job.step = step;
-    job.passes = kernel->passes;
+    job.kernel = kernel;
     job.pass_count = 0;
-    while (job.pass_count < ROWS_MAX_PASSES && job.passes[job.pass_count])
+    while (job.pass_count < ROWS_MAX_PASSES && kernel->passes[job.pass_count])
         job.pass_count++;
     job.segment = rows_segment(step->dtype);
     job.segments = ceil_div(step->columns, job.segment);

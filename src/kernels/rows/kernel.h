@@ -58,14 +58,18 @@ struct rows_pass {
 /* The passes end at the first null. */
 struct rows_kernel {
     const struct rows_pass *passes[ROWS_MAX_PASSES];
+    bool row_by_row; /* one pass, which prefetches for itself, so that a tile need fit no cache */
 };
+
+/* Returns a kernel that suits the step better than its operation's general one, or null. It may
+ * look at shapes and dtypes, but not at strides or threads. */
+typedef const struct rows_kernel *rows_chooser(const struct step *step);
 
 /* Each source of kernels exports one table for each of its lane types. */
 typedef const struct rows_kernel rows_table[ROWS_OP_COUNT];
 
-/* Null if the operation does not compute in that dtype. */
-const struct rows_kernel *rows_find_kernel(enum rows_op op, enum dtype dtype)
-    PER_ISA(rows_find_kernel);
+/* Null if the operation does not compute in the step's dtype. */
+const struct rows_kernel *rows_find_kernel(const struct step *step) PER_ISA(rows_find_kernel);
 
 /* The tile's part of an input by columns, or `absent` throughout. It is in the lanes' dtype and in
  * the order of the rows' blocks, and is padded to whole blocks: read it with load_columns. */
