@@ -50,18 +50,30 @@ INLINE void convert_block(char *to, enum dtype to_dtype, const char *from, enum 
     }
 }
 
+INLINE void prefetch_block(const char *block, int64_t size, bool to_write)
+{
+    UNROLL
+    for (int64_t line = 0; line < BLOCK * size; line += CACHE_LINE) {
+        if (to_write)
+            __builtin_prefetch(block + line + PREFETCH_BYTES, 1);
+        else
+            __builtin_prefetch(block + line + PREFETCH_BYTES);
+    }
+}
+
 INLINE void convert_blocks(char *to, enum dtype to_dtype, const char *from, enum dtype from_dtype,
                            int64_t count, bool stream)
 {
     int64_t to_size = dtype_size(to_dtype);
     int64_t from_size = dtype_size(from_dtype);
     int64_t done = 0;
-    for (; stream && done + BLOCK <= count; done += BLOCK)
+    for (; stream && done + BLOCK <= count; done += BLOCK) {
+        prefetch_block(from + done * from_size, from_size, false);
         convert_block(to + done * to_size, to_dtype, from + done * from_size, from_dtype, true);
+    }
     for (; done + BLOCK <= count; done += BLOCK) {
-        UNROLL
-        for (int64_t line = 0; line < BLOCK * to_size; line += CACHE_LINE)
-            __builtin_prefetch(to + done * to_size + line + PREFETCH_BYTES, 1);
+        prefetch_block(from + done * from_size, from_size, false);
+        prefetch_block(to + done * to_size, to_size, true);
         convert_block(to + done * to_size, to_dtype, from + done * from_size, from_dtype, false);
     }
     if (done == count)

@@ -93,8 +93,10 @@ static void stream_long_rows(struct copy c, int64_t bytes)
         int64_t at = (int64_t)(-(uintptr_t)to % CACHE_LINE);
         if (at > 0)
             memcpy(to, from, (size_t)at);
-        for (; at + CACHE_LINE <= bytes; at += CACHE_LINE)
+        for (; at + CACHE_LINE <= bytes; at += CACHE_LINE) {
+            __builtin_prefetch(from + at + PREFETCH_BYTES);
             copy_line(to + at, from + at, true);
+        }
         if (at < bytes)
             memcpy(to + at, from + at, (size_t)(bytes - at));
     }

@@ -98,6 +98,7 @@ INLINE void map_run(enum dtype dtype, bool with_dy, const struct patch *p, int64
     /* In place, the last block must be read before the one that it overlaps is written. */
     int64_t last = run + p->length - BLOCK_LANES;
     struct block last_block = map_block(dtype, with_dy, p, last, affine);
+#pragma GCC unroll 2
     for (int64_t i = run; i < last; i += BLOCK_LANES) {
         if (large)
             prefetch_block(dtype, p->x, i, p->ahead);

@@ -14,6 +14,9 @@ enum {
     LINE_STRIDE = DOT_SPAN + CACHE_LINE / sizeof(real)
 };
 
+/* In each stream. Lines that lie whole pages apart evict each other if they come sooner. */
+enum { AHEAD_BYTES = 256 };
+
 struct scratch {
     real sums[DOT_ROWS * SPAN_COLUMNS];
     real lines[MOST_LINES * LINE_STRIDE];
@@ -71,7 +74,7 @@ INLINE void dot_tile(enum dtype dtype, int rows, const struct dots *d, int64_t t
     for (; k + in_cache_line <= d->depth; k += in_cache_line) {
         UNROLL
         for (int j = 0; j < lines_in_tile(rows); j++)
-            __builtin_prefetch(lines[j] + k * dtype_size(dtype) + DOT_AHEAD);
+            __builtin_prefetch(lines[j] + k * dtype_size(dtype) + AHEAD_BYTES);
         UNROLL
         for (int64_t step = 0; step < in_cache_line; step += REAL_LANES)
             dot_step(dtype, rows, sums, d, lines, k + step, REAL_LANES);

@@ -6,7 +6,6 @@
 
 enum {
     DOT_LINES = 4,
-    DOT_AHEAD = 512, /* bytes, in each stream */
     DOT_SPAN = 4096, /* the depth that is summed in registers */
     DOT_UNIT = 128,  /* spans start at its multiples: the int4 in the widest vector */
 };

@@ -10,6 +10,8 @@
 #include "kernels/gemm/dot.h"
 #include "kernels/vec/bytes.h"
 
+enum { AHEAD_BYTES = 512 }; /* in each stream */
+
 enum {
     BATCH_UNITS = 2 * DOT_SPAN /
         GEMM_SCALE_UNIT, /* scales of one run that are converted together */
@@ -134,7 +136,7 @@ INLINE void dot_tiles(enum dtype dtype, bool has_offset, const struct tiles *t, 
         for (uint64_t vector = 0; vector < bytes / VBYTES; vector++) {
             UNROLL
             for (int j = 0; j < DOT_LINES; j++)
-                __builtin_prefetch(lines.codes[j] + vector * VBYTES + DOT_AHEAD);
+                __builtin_prefetch(lines.codes[j] + vector * VBYTES + AHEAD_BYTES);
             dot_step(dtype, has_offset, vectors, &lines, row, vector, VBYTES);
         }
         if (bytes % VBYTES != 0)

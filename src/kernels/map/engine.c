@@ -80,7 +80,7 @@ static bool can_spill(const struct map_job *job, int64_t widest)
     return true;
 }
 
-static void shape_tiles(struct map_job *job, int64_t least_chunk)
+static void shape_tiles(struct map_job *job, int64_t chunk)
 {
     struct nest *nest = &job->nest;
     int transposed = transposed_dimension(job);
@@ -89,7 +89,7 @@ static void shape_tiles(struct map_job *job, int64_t least_chunk)
     choose_rows(nest);
 
     int64_t widest = widest_element(job);
-    int64_t elements = least_chunk;
+    int64_t elements = chunk;
     int64_t columns = elements;
     job->walks_down = false;
     job->spills = !transposed && nest->shape[1] > 1 && can_spill(job, widest);
@@ -134,28 +134,47 @@ static int64_t cheap_chunk(int64_t count)
     return count >= 4 * pool_threads() * 2 * LEAST_CHUNK ? 2 * LEAST_CHUNK : LEAST_CHUNK;
 }
 
+static int64_t chunk_elements(int64_t count, bool costly)
+{
+    int64_t least = costly ? LEAST_COSTLY_CHUNK : cheap_chunk(count);
+    int64_t chunk = min_i64(max_i64(count / (8 * pool_threads()), least), MOST_CHUNK);
+    return even_chunk(count, chunk);
+}
+
+/* A cheap kernel that reads this much keeps memory busy by itself, and prefetches get in its way.
+ */
+static bool outruns_prefetching(const struct map_job *job)
+{
+    enum { BYTES_PER_ELEMENT = 8 };
+    int64_t bytes = 0;
+    for (int i = 1; i < job->nest.operands; i++) {
+        const int64_t *strides = job->nest.strides[i];
+        if (strides[0] != 0 && (job->nest.rank == 1 || strides[1] != 0))
+            bytes += dtype_size(job->operands[i].dtype);
+    }
+    return bytes >= BYTES_PER_ELEMENT;
+}
+
 static void share_tiles(struct map_job *job, const struct step *step)
 {
     int64_t count = view_count(step->out[0]);
-    int64_t least_chunk =
-        map_traits[step->op].flags & MAP_COSTLY ? LEAST_COSTLY_CHUNK : cheap_chunk(count);
-    if (job->nest.rank == 1)
-        least_chunk = even_chunk(count, least_chunk);
+    bool costly = map_traits[step->op].flags & MAP_COSTLY;
+    int64_t chunk = chunk_elements(count, costly);
     /* In place, the lines are in the cache by the time that they are written. */
     job->stream = count > MOST_CHUNK && !job->in_place && exceeds_cache(job, step);
-    /* A cheap kernel keeps memory busy by itself, and prefetches would only get in its way. */
     job->prefetch_bytes =
-        job->stream && !(map_traits[step->op].flags & MAP_COSTLY) ? 0 : 2 * PREFETCH_BYTES;
-    shape_tiles(job, least_chunk);
+        job->stream && !costly && outruns_prefetching(job) ? 0 : 2 * PREFETCH_BYTES;
+    shape_tiles(job, chunk);
     job->tiles_across = ceil_div(job->nest.shape[0], job->tile_columns);
     job->tiles_down = ceil_div(job->nest.shape[1], job->tile_rows);
     job->tiles =
         job->tiles_across * job->tiles_down * (count / (job->nest.shape[0] * job->nest.shape[1]));
 
-    int64_t chunk = min_i64(max_i64(count / (8 * pool_threads()), least_chunk), MOST_CHUNK);
     if (job->walks_down)
         chunk *= 4;
-    job->tiles_per_chunk = ceil_div(chunk, job->tile_rows * job->tile_columns);
+    /* To the nearest, or a tile that is a little short of a chunk would make it twice as large. */
+    int64_t tile = job->tile_rows * job->tile_columns;
+    job->tiles_per_chunk = max_i64((chunk + tile / 2) / tile, 1);
     parallel_for(ceil_div(job->tiles, job->tiles_per_chunk), map_run_chunk, job);
 }
 

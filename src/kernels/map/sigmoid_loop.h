@@ -41,6 +41,7 @@ INLINE void gate_row(enum dtype dtype, struct gated_row r, int64_t columns, logi
 {
     const int64_t step = MAP_BLOCK_VECTORS * REAL_LANES;
     struct started_block current = start_block(load_block(dtype, r.gates, 0), logit);
+#pragma GCC unroll 2
     for (int64_t column = 0; column < columns - step; column += step) {
         __builtin_prefetch(r.gates + column * dtype_size(dtype) + 2 * PREFETCH_BYTES);
         if (!r.is_self_gated)
@@ -52,6 +53,18 @@ INLINE void gate_row(enum dtype dtype, struct gated_row r, int64_t columns, logi
         current = next;
     }
     finish_block(dtype, r, columns - step, current);
+}
+
+/* A test for streaming in each turn would cost a tenth of the time. */
+INLINE void gate_row_as(enum dtype dtype, struct gated_row r, int64_t columns,
+                        logit_function *logit)
+{
+    if (r.stream)
+        gate_row(dtype, (struct gated_row){r.out, r.factors, r.gates, r.is_self_gated, true},
+                 columns, logit);
+    else
+        gate_row(dtype, (struct gated_row){r.out, r.factors, r.gates, r.is_self_gated, false},
+                 columns, logit);
 }
 
 /* The first input holds the factors, and the last one the gates. `op` is the same function in one
@@ -69,10 +82,10 @@ INLINE void map_gated(const struct map_rows *r, int inputs, logit_function *logi
                                factors->data + row * factors->row_stride,
                                gates->data + row * gates->row_stride, inputs == 1, r->stream};
         if (r->dtype == F32)
-            gate_row(F32, it, r->columns, logit);
+            gate_row_as(F32, it, r->columns, logit);
         else if (r->dtype == F16)
-            gate_row(F16, it, r->columns, logit);
+            gate_row_as(F16, it, r->columns, logit);
         else
-            gate_row(BF16, it, r->columns, logit);
+            gate_row_as(BF16, it, r->columns, logit);
     }
 }
