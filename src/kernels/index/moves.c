@@ -106,6 +106,8 @@ INLINE void copy_dense_runs(struct moves m, bool gathers)
         copy_short_rows(m, bytes, 8, gathers);
     else if (bytes <= 32)
         copy_short_rows(m, bytes, 16, gathers);
+    else if (bytes <= 64)
+        copy_short_rows(m, bytes, 32, gathers);
     else if (bytes < KIB)
         copy_middling_rows(m, bytes, gathers);
     else

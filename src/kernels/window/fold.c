@@ -50,7 +50,14 @@ struct window {
     int64_t depth, height, width;
 };
 
-INLINE void fold_window(enum fold_kind kind, int vectors, const struct fold *f,
+INLINE vlane load_vector(enum dtype dtype, const char *pixel, int64_t i)
+{
+    if (dtype_in(dtype, HALVES))
+        return (vlane)vload(dtype, pixel, i * VL);
+    return (vlane)vload_bytes(pixel + i * VBYTES);
+}
+
+INLINE void fold_window(enum fold_kind kind, enum dtype dtype, int vectors, const struct fold *f,
                         const struct hop *hops, struct window window, int64_t slot)
 {
     struct best best[WIDE];
@@ -69,7 +76,7 @@ INLINE void fold_window(enum fold_kind kind, int vectors, const struct fold *f,
             for (int64_t w = 0; w < window.width; w++) {
                 UNROLL
                 for (int64_t i = 0; i < vectors; i++)
-                    best[i] = fold_one(kind, best[i], (vlane)vload_bytes(pixel + i * VBYTES), at);
+                    best[i] = fold_one(kind, best[i], load_vector(dtype, pixel, i), at);
                 pixel += hops[2].bytes;
                 at += (position)hops[2].positions;
             }
@@ -83,18 +90,19 @@ INLINE void fold_window(enum fold_kind kind, int vectors, const struct fold *f,
     }
 }
 
-INLINE void fold_row(enum fold_kind kind, const struct fold *f, const struct hop *hops,
-                     struct window row, int64_t slot)
+INLINE void fold_row(enum fold_kind kind, enum dtype dtype, const struct fold *f,
+                     const struct hop *hops, struct window row, int64_t slot)
 {
+    const int64_t vector_bytes = LANES * dtype_size(dtype);
     for (int64_t w = 0; w < f->counts[2]; w++) {
         struct range span = f->spans[2][w];
         struct window window = {row.first + (span.first - f->corner[2]) * f->strides[2],
                                 row.position + span.first, row.depth, row.height, span.count};
         int64_t end = slot + f->vectors;
-        for (; slot + WIDE <= end; slot += WIDE, window.first += (int64_t)WIDE * VBYTES)
-            fold_window(kind, WIDE, f, hops, window, slot);
-        for (; slot < end; slot++, window.first += VBYTES)
-            fold_window(kind, 1, f, hops, window, slot);
+        for (; slot + WIDE <= end; slot += WIDE, window.first += WIDE * vector_bytes)
+            fold_window(kind, dtype, WIDE, f, hops, window, slot);
+        for (; slot < end; slot++, window.first += vector_bytes)
+            fold_window(kind, dtype, 1, f, hops, window, slot);
     }
 }
 
@@ -115,11 +123,16 @@ void fold_windows(const struct fold *fold)
                 .depth = d->count,
                 .height = h->count,
             };
-            switch (f.kind) {
-            case FOLD_SUM: fold_row(FOLD_SUM, &f, hops, row, slot); break;
-            case FOLD_MAX: fold_row(FOLD_MAX, &f, hops, row, slot); break;
-            case FOLD_ARGMAX: fold_row(FOLD_ARGMAX, &f, hops, row, slot); break;
-            }
+            if (LANE_DTYPE == F32 && f.dtype == F16)
+                fold_row(FOLD_SUM, F16, &f, hops, row, slot);
+            else if (LANE_DTYPE == F32 && f.dtype == BF16)
+                fold_row(FOLD_SUM, BF16, &f, hops, row, slot);
+            else if (f.kind == FOLD_SUM)
+                fold_row(FOLD_SUM, LANE_DTYPE, &f, hops, row, slot);
+            else if (f.kind == FOLD_MAX)
+                fold_row(FOLD_MAX, LANE_DTYPE, &f, hops, row, slot);
+            else
+                fold_row(FOLD_ARGMAX, LANE_DTYPE, &f, hops, row, slot);
             slot += f.counts[2] * f.vectors;
         }
     }

@@ -16,9 +16,10 @@ struct fold {
     const struct range *spans[SPATIAL_DIMS];
     int64_t counts[SPATIAL_DIMS];
     int64_t steps[SPATIAL_DIMS];
-    const char *source;                  /* the pixel at the corner */
-    int64_t corner[SPATIAL_DIMS];        /* its coordinates */
-    int64_t strides[SPATIAL_DIMS];       /* in bytes */
+    enum dtype dtype;              /* of the source: the lanes', or for a sum in fp32, a half */
+    const char *source;            /* the pixel at the corner */
+    int64_t corner[SPATIAL_DIMS];  /* its coordinates */
+    int64_t strides[SPATIAL_DIMS]; /* in bytes */
     int64_t plane_strides[SPATIAL_DIMS]; /* from which positions are counted */
     vlane *results;                      /* dense */
     vposition *positions;

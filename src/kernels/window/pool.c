@@ -203,8 +203,10 @@ static void fold_region(const struct job *job, struct scratch *s, struct fold *f
     struct box pixels = in_tensor(job->bound->step->in[0], job->bound->in[0], source);
     bool whole_vectors = source->channels.count % LANES == 0;
     bool backward = job->op == WINDOW_AVERAGE_BACKWARD;
-    if (backward || !whole_vectors || pixels.dtype != LANE_DTYPE ||
-        pixels.strides[SPATIAL_DIMS] != LANE_BYTES) {
+    bool sums_halves =
+        job->op == WINDOW_AVERAGE && LANE_DTYPE == F32 && dtype_in(pixels.dtype, HALVES);
+    if (backward || !whole_vectors || (pixels.dtype != LANE_DTYPE && !sums_halves) ||
+        pixels.strides[SPATIAL_DIMS] != dtype_size(pixels.dtype)) {
         /* Stale bytes in the idle lanes could be subnormal, and so slow. */
         if (!whole_vectors)
             memset(s->source, 0, (size_t)bytes_of(source));
@@ -214,6 +216,7 @@ static void fold_region(const struct job *job, struct scratch *s, struct fold *f
     }
     if (backward && bytes_of(source) > 0)
         divide_windows(job, s, s->source, source);
+    fold->dtype = pixels.dtype;
     fold->source = pixels.data;
     for (int axis = 0; axis < SPATIAL_DIMS; axis++) {
         fold->corner[axis] = source->axes[axis].first;
