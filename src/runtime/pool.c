@@ -11,6 +11,7 @@
 #include "base/settings.h"
 #include "base/sync.h"
 #include "runtime/pages.h"
+#include "runtime/ranges.h"
 #include "runtime/team.h"
 
 enum { CALLER_SEAT = 0 };
@@ -18,22 +19,12 @@ enum { CALLER_SEAT = 0 };
 enum { GRACE_NANOSECONDS = 30 * MICROSECOND };
 enum { JOB_OPEN = 1, JOB_AWAITED = 2, JOB_HELPER = 4 };
 
-/* A seat starts on its own range, so that repeated loops find their data in the same cache. Its
- * counter only grows, and each loop counts from a new base: resetting it would take its cache line
- * away from the seat. Handing a line to another core can take a quarter of a microsecond. */
-struct range {
-    alignas(CACHE_LINE) _Atomic int64_t claims;
-};
-
 struct seat {
     /* All that a helper needs, in the line that it watches. */
     alignas(CACHE_LINE) atomic_int job; /* flags, plus JOB_HELPER for each helper inside */
-    bool backwards;
     chunk_function *function;
     _Atomic(char *) context;
-    struct range *ranges;
-    int64_t count;
-    int64_t base;
+    struct shared_loop loop;
 
     /* Private to the thread that holds the seat. */
     alignas(CACHE_LINE) bool in_chunk;
@@ -143,51 +134,25 @@ void pool_add_backlog(int change)
 
 /* ---- Parallel loops ---- */
 
-/* Returns how many of the range's chunks were claimed before, or `length` if all were. */
-static int64_t claim(struct range *range, int64_t base, int64_t length)
-{
-    int64_t seen = atomic_load_explicit(&range->claims, memory_order_relaxed);
-    for (;;) {
-        int64_t taken = max_i64(seen - base, 0);
-        if (taken == length ||
-            atomic_compare_exchange_weak_explicit(&range->claims, &seen, base + taken + 1,
-                                                  memory_order_relaxed, memory_order_relaxed))
-            return taken;
-    }
-}
-
-/* A range's last chunks come last in both directions. They are the ones that a faster seat takes
- * over, and their data can then stay in its cache from one loop to the next. */
-static int64_t chunk_in_turn(int64_t turn, int64_t length, bool backwards)
-{
-    enum { CONTESTED_CHUNKS = 2 };
-    int64_t own = length - min_i64(length / 4, CONTESTED_CHUNKS);
-    return backwards && turn < own ? own - 1 - turn : turn;
-}
-
 /* False if done() stopped it before all chunks were claimed. */
 static bool run_chunks(const struct seat *owner, bool (*done)(const void *), const void *argument)
 {
     struct seat *me = my_seat;
-    const bool backwards = owner->backwards;
     chunk_function *const function = owner->function;
     void *const context = atomic_load_explicit(&owner->context, memory_order_relaxed);
-    struct range *const ranges = owner->ranges;
-    const int64_t count = owner->count;
-    const int64_t base = owner->base;
+    const struct shared_loop loop = owner->loop;
     bool caller_is_here = owner == &pool.seats[CALLER_SEAT] || me == &pool.seats[CALLER_SEAT];
 
     for (int i = 0; i < settings.threads; i++) {
         int index = ((int)(me - pool.seats) + i) % settings.threads;
-        int64_t begin = count * index / settings.threads;
-        int64_t length = count * (index + 1) / settings.threads - begin;
-        for (int64_t taken; (taken = claim(&ranges[index], base, length)) < length;) {
+        struct chunk_range range = range_in(&loop, index, settings.threads);
+        for (int64_t chunk; (chunk = claim_chunk(&loop, range)) >= 0;) {
             if (caller_is_here)
                 me->alone_since = 0;
             else
                 summon_if_alone(me);
             me->in_chunk = true;
-            function(context, begin + chunk_in_turn(taken, length, backwards));
+            function(context, chunk);
             me->in_chunk = false;
             if (done && done(argument))
                 return false;
@@ -233,11 +198,11 @@ void parallel_for(int64_t count, chunk_function *function, void *context)
     /* Loops alternate in direction, so that each starts on the data that the last left in cache. */
     bool backwards = !atomic_load_explicit(&pool.backwards, memory_order_relaxed);
     atomic_store_explicit(&pool.backwards, backwards, memory_order_relaxed);
-    seat->backwards = backwards;
+    seat->loop.backwards = backwards;
     seat->function = function;
     atomic_store_explicit(&seat->context, context, memory_order_relaxed);
-    seat->base += seat->count;
-    seat->count = count;
+    seat->loop.base += seat->loop.chunks;
+    seat->loop.chunks = count;
     seat->job = JOB_OPEN;
     wake_workers(count - 1);
 
@@ -251,7 +216,7 @@ static void prefetch_job(const struct seat *owner)
 {
     enum { CONTEXT_BYTES = 8 * CACHE_LINE };
     uintptr_t context = (uintptr_t)atomic_load_explicit(&owner->context, memory_order_relaxed);
-    __builtin_prefetch(&owner->ranges[my_seat - pool.seats], 1);
+    __builtin_prefetch(&owner->loop.claims[my_seat - pool.seats], 1);
     for (uintptr_t line = 0; line < CONTEXT_BYTES; line += CACHE_LINE)
         __builtin_prefetch((const void *)(context + line));
 }
@@ -388,14 +353,14 @@ static void *stand_in_main(void *unused)
 bool pool_start(void (*run_backlog)(void))
 {
     size_t threads = (size_t)settings.threads;
-    size_t bytes = threads * (sizeof(struct seat) + threads * sizeof(struct range));
+    size_t bytes = threads * (sizeof(struct seat) + threads * sizeof(struct claims));
     size_t scratch_bytes = threads * 2 * SCRATCH_BYTES; /* only what is touched takes memory */
     char *scratch = pages_map(scratch_bytes, HUGE_PAGE, true);
     pool.seats = scratch ? aligned_alloc(CACHE_LINE, bytes) : NULL;
     if (pool.seats) {
         memset(pool.seats, 0, bytes);
         for (size_t i = 0; i < threads; i++) {
-            pool.seats[i].ranges = (struct range *)(pool.seats + threads) + i * threads;
+            pool.seats[i].loop.claims = (struct claims *)(pool.seats + threads) + i * threads;
             pool.seats[i].scratch = scratch + i * 2 * SCRATCH_BYTES;
         }
     }

@@ -2,25 +2,19 @@
 
 #include <fenv.h>
 #include <pthread.h>
-#include <stdalign.h>
-#include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "base/settings.h"
 #include "runtime/pages.h"
+#include "runtime/ranges.h"
 
-/* As in the pool, each member starts on its own range of chunks and then takes from the others',
- * and successive loops run in opposite directions. */
 struct loop {
     const foothill_team *team;
     chunk_function *function;
     void *context;
-    int64_t count;
     int members;
-    bool backwards;
-    struct {
-        alignas(CACHE_LINE) _Atomic int64_t claims;
-    } ranges[MAX_THREADS];
+    struct shared_loop shared;
+    struct claims claims[MAX_THREADS];
 };
 
 static _Thread_local struct {
@@ -59,14 +53,9 @@ char *team_scratch(void) { return me.scratch; }
 
 static void run_range(struct loop *loop, int index)
 {
-    _Atomic int64_t *claims = &loop->ranges[index].claims;
-    int64_t begin = loop->count * index / loop->members;
-    int64_t length = loop->count * (index + 1) / loop->members - begin;
-    while (atomic_load_explicit(claims, memory_order_relaxed) < length) {
-        int64_t taken = atomic_fetch_add_explicit(claims, 1, memory_order_relaxed);
-        if (taken < length)
-            loop->function(loop->context, begin + (loop->backwards ? length - 1 - taken : taken));
-    }
+    struct chunk_range range = range_in(&loop->shared, index, loop->members);
+    for (int64_t chunk; (chunk = claim_chunk(&loop->shared, range)) >= 0;)
+        loop->function(loop->context, chunk);
 }
 
 static void run_member(void *job, int index)
@@ -99,11 +88,11 @@ void team_parallel_for(int64_t count, chunk_function *function, void *context)
     loop.team = me.team;
     loop.function = function;
     loop.context = context;
-    loop.count = count;
     loop.members = (int)min_i64(me.team->size, count);
-    loop.backwards = me.backwards = !me.backwards;
+    me.backwards = !me.backwards;
+    loop.shared = (struct shared_loop){loop.claims, .chunks = count, .backwards = me.backwards};
     for (int i = 0; i < loop.members; i++)
-        atomic_init(&loop.ranges[i].claims, 0);
+        atomic_init(&loop.claims[i].count, 0);
     me.team->run(me.team->context, loop.members, run_member, &loop);
     /* Chunks are left only if no member could get scratch. This thread has its own. */
     run_member(&loop, 0);
