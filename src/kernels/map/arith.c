@@ -115,11 +115,11 @@ INLINE vreal is_close(struct lanes x)
     return (vreal)((x.a == x.b) | near | (is_nan(x.a) & is_nan(x.b) & (x.p[2] != 0)));
 }
 
-static void add_rows(const struct map_rows *r) { map_cheap(r, RESULT_VALUE, add); }
+static void add_rows(const struct map_rows *r) { map_cheap(r, add); }
 static void add_scaled_rows(const struct map_rows *r) { map_floats(r, 2, add_scaled); }
 static void add_relu_rows(const struct map_rows *r) { map_floats(r, 2, add_relu); }
-static void sub_rows(const struct map_rows *r) { map_cheap(r, RESULT_VALUE, sub); }
-static void mul_rows(const struct map_rows *r) { map_cheap(r, RESULT_VALUE, mul); }
+static void sub_rows(const struct map_rows *r) { map_cheap(r, sub); }
+static void mul_rows(const struct map_rows *r) { map_cheap(r, mul); }
 static void mul_scaled_rows(const struct map_rows *r) { map_floats(r, 2, mul_scaled); }
 static void div_rows(const struct map_rows *r) { map_floats(r, 2, divide); }
 static void div_trunc_rows(const struct map_rows *r) { map_floats(r, 2, div_trunc); }
@@ -130,15 +130,15 @@ static void lerp_rows(const struct map_rows *r) { map_floats(r, 3, lerp); }
 static void addcmul_rows(const struct map_rows *r) { map_floats(r, 3, addcmul); }
 static void addcmul_scaled_rows(const struct map_rows *r) { map_floats(r, 3, addcmul_scaled); }
 static void addcdiv_rows(const struct map_rows *r) { map_floats(r, 3, addcdiv); }
-static void neg_rows(const struct map_rows *r) { map_floats(r, 1, neg); }
-static void abs_rows(const struct map_rows *r) { map_floats(r, 1, magnitude); }
+static void neg_rows(const struct map_rows *r) { map_wide_floats(r, 1, neg); }
+static void abs_rows(const struct map_rows *r) { map_wide_floats(r, 1, magnitude); }
 static void sign_rows(const struct map_rows *r) { map_floats(r, 1, sign); }
-static void maximum_rows(const struct map_rows *r) { map_floats(r, 2, maximum); }
-static void minimum_rows(const struct map_rows *r) { map_floats(r, 2, minimum); }
+static void maximum_rows(const struct map_rows *r) { map_wide_floats(r, 2, maximum); }
+static void minimum_rows(const struct map_rows *r) { map_wide_floats(r, 2, minimum); }
 static void clamp_rows(const struct map_rows *r) { map_floats(r, 3, clamp); }
-static void at_least_rows(const struct map_rows *r) { map_floats(r, 1, at_least); }
-static void at_most_rows(const struct map_rows *r) { map_floats(r, 1, at_most); }
-static void between_rows(const struct map_rows *r) { map_floats(r, 1, between); }
+static void at_least_rows(const struct map_rows *r) { map_wide_floats(r, 1, at_least); }
+static void at_most_rows(const struct map_rows *r) { map_wide_floats(r, 1, at_most); }
+static void between_rows(const struct map_rows *r) { map_wide_floats(r, 1, between); }
 static void threshold_rows(const struct map_rows *r) { map_floats(r, 1, threshold); }
 static void threshold_backward_rows(const struct map_rows *r)
 {
@@ -146,10 +146,10 @@ static void threshold_backward_rows(const struct map_rows *r)
 }
 static void heaviside_rows(const struct map_rows *r) { map_floats(r, 2, heaviside); }
 static void nan_to_num_rows(const struct map_rows *r) { map_floats(r, 1, nan_to_num); }
-static void equal_rows(const struct map_rows *r) { map_cheap(r, RESULT_TRUTH, equal); }
-static void not_equal_rows(const struct map_rows *r) { map_cheap(r, RESULT_TRUTH, not_equal); }
-static void less_rows(const struct map_rows *r) { map_cheap(r, RESULT_TRUTH, less); }
-static void less_equal_rows(const struct map_rows *r) { map_cheap(r, RESULT_TRUTH, less_equal); }
+static void equal_rows(const struct map_rows *r) { compare_cheaply(r, equal); }
+static void not_equal_rows(const struct map_rows *r) { compare_cheaply(r, not_equal); }
+static void less_rows(const struct map_rows *r) { compare_cheaply(r, less); }
+static void less_equal_rows(const struct map_rows *r) { compare_cheaply(r, less_equal); }
 static void signbit_rows(const struct map_rows *r) { test_floats(r, 1, sign_bit); }
 static void is_finite_rows(const struct map_rows *r) { test_floats(r, 1, is_finite); }
 static void is_inf_rows(const struct map_rows *r) { test_floats(r, 1, is_inf); }

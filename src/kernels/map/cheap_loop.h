@@ -61,16 +61,24 @@ INLINE void cheap_loop_as(enum dtype dtype, const struct map_rows *r, enum resul
         cheap_rows((struct cheap_case){dtype, kind, false, false}, r, op);
 }
 
-/* For an operation of two inputs and no parameters. */
-INLINE void map_cheap(const struct map_rows *r, enum result_kind kind, float_op *op)
+/* For a comparison. halves.c has those of halves. */
+INLINE void compare_cheaply(const struct map_rows *r, float_op *op)
 {
-    bool waits_for_memory = r->stream && kind == RESULT_VALUE;
-    if (REAL_IS_F64 || waits_for_memory || (r->in[0].single && r->in[1].single))
-        float_loop(r, 2, kind, op);
-    else if (r->dtype == F32 || kind == RESULT_TRUTH) /* halves.c compares the others */
-        cheap_loop_as(F32, r, kind, op);
-    else if (r->dtype == F16)
-        cheap_loop_as(F16, r, kind, op);
+    if (REAL_IS_F64 || (r->in[0].single && r->in[1].single))
+        float_loop_as(REAL_DTYPE, r, 2, RESULT_TRUTH, op);
     else
-        cheap_loop_as(BF16, r, kind, op);
+        cheap_loop_as(F32, r, RESULT_TRUTH, op);
+}
+
+/* For an operation of two inputs and no parameters. The general loop streams and prefetches. */
+INLINE void map_cheap(const struct map_rows *r, float_op *op)
+{
+    if (REAL_IS_F64 || r->stream || (r->in[0].single && r->in[1].single))
+        map_floats(r, 2, op);
+    else if (r->dtype == F32)
+        cheap_loop_as(F32, r, RESULT_VALUE, op);
+    else if (r->dtype == F16)
+        cheap_loop_as(F16, r, RESULT_VALUE, op);
+    else
+        cheap_loop_as(BF16, r, RESULT_VALUE, op);
 }

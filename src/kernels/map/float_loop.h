@@ -95,6 +95,12 @@ INLINE void map_floats(const struct map_rows *rows, int inputs, float_op *op)
     float_loop(rows, inputs, RESULT_VALUE, op);
 }
 
+/* For an operation whose halves are left to halves.c. */
+INLINE void map_wide_floats(const struct map_rows *rows, int inputs, float_op *op)
+{
+    float_loop_as(REAL_DTYPE, rows, inputs, RESULT_VALUE, op);
+}
+
 /* For a function of one input and no parameters that is inexact anyway, so that it does not matter
  * which way a tie is rounded. */
 INLINE void map_approximation(const struct map_rows *rows, float_op *op)
