@@ -41,6 +41,11 @@ def client_command(build: Path, source: str) -> dict[str, object]:
     return {"directory": str(Path.cwd()), "file": source, "arguments": arguments}
 
 
+def preference(entry: dict[str, str]) -> tuple[bool, str]:
+    """CMake's order changes from one build directory to the next, and the findings would too."""
+    return "ISA_IS_generic" not in entry["command"], entry["command"].partition(" -o ")[2]
+
+
 def write_database(build: Path, sources: tuple[str, ...]) -> Path:
     """Keeps one command for each source: a kernel's first lane type on the generic ISA.
 
@@ -48,7 +53,7 @@ def write_database(build: Path, sources: tuple[str, ...]) -> Path:
     """
     commands = json.loads((build / "compile_commands.json").read_text())
     chosen = {}
-    for entry in sorted(commands, key=lambda it: "ISA_IS_generic" not in it["command"]):
+    for entry in sorted(commands, key=preference):
         arguments = [it for it in shlex.split(entry.pop("command")) if not it.startswith(GCC_ONLY)]
         if entry["file"] not in chosen:
             chosen[entry["file"]] = entry | {"arguments": arguments}

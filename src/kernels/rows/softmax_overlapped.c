@@ -136,13 +136,14 @@ INLINE void sweep_rows(enum dtype dtype, const struct rows_tile *tile, bool loga
 {
     struct block kept[1 + KEPT_BLOCKS];
     struct sweep s = {.logarithmic = logarithmic, .kept = kept + 1};
-    for (int64_t row = 0; row < tile->rows; row++) {
+    int64_t row = 0;
+    do {
         s.previous = row == 0 || tile->stream ? sweep_row(dtype, tile, row, s, measure)
                                               : sweep_row(dtype, tile, row, s, write_and_measure);
         struct sweep writing = s;
         if (tile->stream)
             for_blocks(dtype, tile->columns, only_stream, &writing);
-    }
+    } while (++row < tile->rows);
     if (!tile->stream)
         for_blocks(dtype, tile->columns, only_write, &s);
 }
