@@ -52,7 +52,10 @@ def forward(causal: bool) -> Setup:
         arguments = training_arguments(shape, causal) | {"query": q, "key": k, "value": v}
         arguments |= {"softmaxMaxOut": statistic, "softmaxSumOut": statistic}
         arguments |= {"softmaxOut": q.new_empty(0), "attentionOut": torch.empty_like(q)}
-        return Work("aclnnFlashAttentionScore", arguments, lambda: flash(q, k, v, 0.0, causal))
+        flops = (2 if causal else 4) * q.numel() * k.shape[2]
+        return Work(
+            "aclnnFlashAttentionScore", arguments, lambda: flash(q, k, v, 0.0, causal), flops=flops
+        )
 
     return setup
 

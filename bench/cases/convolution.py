@@ -1,5 +1,6 @@
 """A shape is the batch, the input's channels, its height and width, and the output's channels."""
 
+import functools
 from typing import Any
 
 import torch
@@ -37,13 +38,18 @@ def widened(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
     return [it.float() for it in tensors]
 
 
+def operations(weight: torch.Tensor, out: torch.Tensor) -> int:
+    return 2 * out.numel() * weight[0].numel()
+
+
 def forward(taps: int, stride: int = 1, groups: int = 1, layout: Any = NCHW) -> Setup:
     def setup(shape: Shape, dtype: torch.dtype) -> Work:
         (x, weight, out), options = layer(shape, dtype, taps, stride, groups, layout)
         tensors = {"input": x, "weight": weight, "bias": None, "out": out}
         theirs = *widened([x, weight]), None, *options.values()
         arguments = tensors | options | {"cubeMathType": 0}
-        return Work("aclnnConvolution", arguments, lambda: aten.convolution.default(*theirs))
+        call = functools.partial(aten.convolution.default, *theirs)
+        return Work("aclnnConvolution", arguments, call, flops=operations(weight, out))
 
     return setup
 
@@ -56,8 +62,8 @@ def backward(wanted: int, taps: int, stride: int = 1, groups: int = 1, layout: A
         outputs = {"gradInput": x.clone(), "gradWeight": weight.clone(), "gradBias": None}
         theirs = *widened([dy, x, weight]), None, *options.values(), mask
         arguments = inputs | options | outputs | {"outputMask": mask, "cubeMathType": 0}
-        function = aten.convolution_backward.default
-        return Work("aclnnConvolutionBackward", arguments, lambda: function(*theirs))
+        call = functools.partial(aten.convolution_backward.default, *theirs)
+        return Work("aclnnConvolutionBackward", arguments, call, flops=operations(weight, dy))
 
     return setup
 
