@@ -89,6 +89,7 @@ ONLY_RIGHT = [
     "free_in_destructor",
     "forked_child",
     "heap_runs_out",
+    "descriptors_run_out",
     "pageable_destination_is_poisoned",
     "pinned_round_trip",
     "host_function_between_copies",
