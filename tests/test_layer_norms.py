@@ -146,7 +146,7 @@ def test_results_are_rounded_to_nearest_even_and_keep_every_nan(each_isa):
 
 # ---- Fusion and aliasing ----
 
-SHAPES = (70, 83), (5, 4100), (1, 9001)
+SHAPES = (64, 7), (3, 2), (70, 33), (70, 83), (5, 4100), (1, 9001)
 
 
 def inputs(shape, dtype):

@@ -21,12 +21,12 @@ struct column {
 
 static int64_t blocks_of(const struct rows_tile *tile) { return ceil_div(tile->rows, BLOCK_LANES); }
 
-static void read_columns(struct column *columns, const struct rows_tile *tile, int slot)
+static void read_columns(struct column *columns, const struct rows_tile *tile,
+                         const struct rows_operand *in)
 {
     /* Stale bytes in the idle lanes could be subnormal, and so slow. */
     for (int64_t i = 0; tile->rows % BLOCK_LANES != 0 && i < tile->columns; i++)
         columns[i].of[tile->rows / BLOCK_LANES] = block_of(0);
-    const struct rows_operand *in = &tile->in[slot];
     struct tile to = {(char *)columns, REAL_DTYPE, sizeof *columns, sizeof(real)};
     struct tile from = {in->data, in->dtype, dtype_size(in->dtype), in->stride};
     move_tile(&to, &from, tile->columns, tile->rows, false);
@@ -65,7 +65,7 @@ static void softmax(const struct rows_tile *tile)
 {
     const int64_t columns = tile->columns;
     struct column x[MOST_COLUMNS];
-    read_columns(x, tile, SOFTMAX_X);
+    read_columns(x, tile, &tile->in[SOFTMAX_X]);
     for (int64_t block = 0; block < blocks_of(tile); block++) {
         struct block maximum = maximum_of(x, columns, block);
         struct block sum = block_of(0);
@@ -84,7 +84,7 @@ static void log_softmax(const struct rows_tile *tile)
 {
     const int64_t columns = tile->columns;
     struct column x[MOST_COLUMNS];
-    read_columns(x, tile, SOFTMAX_X);
+    read_columns(x, tile, &tile->in[SOFTMAX_X]);
     for (int64_t block = 0; block < blocks_of(tile); block++) {
         struct block maximum = maximum_of(x, columns, block);
         struct block sum = block_of(0);
@@ -102,8 +102,8 @@ INLINE void gradient(const struct rows_tile *tile, bool logarithmic)
     const int64_t columns = tile->columns;
     struct column y[MOST_COLUMNS];
     struct column dy[MOST_COLUMNS];
-    read_columns(y, tile, SOFTMAX_X);
-    read_columns(dy, tile, SOFTMAX_DY);
+    read_columns(y, tile, &tile->in[SOFTMAX_X]);
+    read_columns(dy, tile, &tile->in[SOFTMAX_DY]);
     for (int64_t block = 0; block < blocks_of(tile); block++) {
         struct block sum = block_of(0);
         for (int64_t i = 0; i < columns; i++)
@@ -156,6 +156,23 @@ INLINE struct block centre(struct column *x, int64_t columns, int64_t block)
                           vselect(refined.second == refined.second, refined.second, mean.second)};
 }
 
+/* Leaves the sum as it was stored, so that a norm gives the same bits with the addition in it. */
+static void add_inputs(struct column *x, const struct rows_tile *tile)
+{
+    const char *bias = rows_optional_columns(tile, NORM_BIAS);
+    struct column addend[MOST_COLUMNS];
+    read_columns(addend, tile, &tile->in[NORM_ADDEND]);
+    for (int64_t i = 0; i < tile->columns; i++) {
+        for (int64_t block = 0; block < blocks_of(tile); block++) {
+            struct block sum = block_add(x[i].of[block], addend[i].of[block]);
+            x[i].of[block] = bias ? block_add(sum, weight_at(tile, bias, i)) : sum;
+        }
+    }
+    write_columns(tile, NORM_SUM, x);
+    if (dtype_in(tile->step->dtype, HALVES))
+        read_columns(x, tile, &tile->out[NORM_SUM]);
+}
+
 INLINE void normalise(const struct rows_tile *tile, bool centred)
 {
     const int64_t columns = tile->columns;
@@ -165,7 +182,9 @@ INLINE void normalise(const struct rows_tile *tile, bool centred)
     struct column x[MOST_COLUMNS];
     struct column mean;
     struct column rstd;
-    read_columns(x, tile, NORM_X);
+    read_columns(x, tile, &tile->in[NORM_X]);
+    if (tile->in[NORM_ADDEND].data)
+        add_inputs(x, tile);
     for (int64_t block = 0; block < blocks_of(tile); block++) {
         if (centred)
             mean.of[block] = centre(x, columns, block);
@@ -180,6 +199,8 @@ INLINE void normalise(const struct rows_tile *tile, bool centred)
                                      : block_mul(unit, weight);
         }
     }
+    if (tile->out[NORM_WIDE_Y].data)
+        write_columns(tile, NORM_WIDE_Y, x);
     write_columns(tile, NORM_Y, x);
     write_statistic(tile, NORM_RSTD, &rstd);
     if (centred)
@@ -200,11 +221,9 @@ static rows_table kernels = {
     [ROWS_LAYER_NORM] = {{&(const struct rows_pass){.run = layer_norm}}},
 };
 
-static bool has_plain_operands(const struct step *step)
+static bool is_masked(const struct step *step)
 {
-    if (step->op == ROWS_RMS_NORM || step->op == ROWS_LAYER_NORM)
-        return !step->in[NORM_ADDEND] && !step->out[NORM_WIDE_Y];
-    return step->op != ROWS_SHORT_SOFTMAX || !step->in[SOFTMAX_MASK];
+    return step->op == ROWS_SHORT_SOFTMAX && step->in[SOFTMAX_MASK];
 }
 
 /* The number of rows has no say, so that a row gives the same bits in any batch. */
@@ -215,7 +234,6 @@ static bool is_narrow(const struct rows_attributes *rows)
 
 const struct rows_kernel *rows_narrow(const struct step *step)
 {
-    bool suits =
-        kernels[step->op].passes[0] && is_narrow(step->attributes) && has_plain_operands(step);
+    bool suits = kernels[step->op].passes[0] && is_narrow(step->attributes) && !is_masked(step);
     return suits ? &kernels[step->op] : NULL;
 }
