@@ -142,11 +142,11 @@ static bool plan_single_elements(struct plan *p, const struct reduction *r)
     return true;
 }
 
-/* Down the columns of a dense matrix whose rows are shorter than a vector. Its rows are first taken
+/* Down the columns of a dense matrix whose rows are a few vectors at most. Its rows are first taken
  * side by side in bundles, and the leftover ones join those results. */
 static bool plan_narrow_columns(struct plan *p, const struct reduction *r)
 {
-    enum { NARROW = 16, BUNDLE = 128, LEAST_ROWS = 16 * BUNDLE };
+    enum { NARROW = 64, BUNDLE_ELEMENTS = 512, WHOLE_VECTORS = 16, LEAST_ROWS = 2048 };
     int64_t rows = slice_length(r->in, r->dims);
     int64_t columns = view_count(r->in) / rows;
     bool dims_lead = (r->dims & (r->dims + 1)) == 0;
@@ -155,14 +155,15 @@ static bool plan_narrow_columns(struct plan *p, const struct reduction *r)
         r->dtype != r->in->dtype || !view_is_dense(r->in) || !view_is_dense(r->out))
         return false;
 
-    int64_t rest = rows % BUNDLE;
+    int64_t bundle = ceil_div(BUNDLE_ELEMENTS, columns * WHOLE_VECTORS) * WHOLE_VECTORS;
+    int64_t rest = rows % bundle;
     enum dtype dtype = r->op == REDUCE_SUM ? reduce_total_dtype(r->dtype) : r->dtype;
     const view *matrix = plan_try_reshape(p, r->in, (int64_t[]){rows, columns}, 2);
     const view *bundles = plan_try_reshape(p, plan_slice(p, matrix, 0, 0, rows - rest, 1),
-                                           (int64_t[]){rows / BUNDLE, BUNDLE * columns}, 2);
-    const view *results = plan_temp(p, dtype, (int64_t[]){BUNDLE + rest, columns}, 2);
-    plan_reduce(p, r->op, plan_slice(p, results, 0, 0, BUNDLE, 1), bundles, one_dim(0));
-    plan_copy(p, plan_slice(p, results, 0, BUNDLE, rest, 1),
+                                           (int64_t[]){rows / bundle, bundle * columns}, 2);
+    const view *results = plan_temp(p, dtype, (int64_t[]){bundle + rest, columns}, 2);
+    plan_reduce(p, r->op, plan_slice(p, results, 0, 0, bundle, 1), bundles, one_dim(0));
+    plan_copy(p, plan_slice(p, results, 0, bundle, rest, 1),
               plan_slice(p, matrix, 0, rows - rest, rest, 1));
     plan_reduce(p, r->op, r->out, results, one_dim(0));
     return true;

@@ -8,7 +8,8 @@ enum { STAGED_ROWS = 16, STAGED_DENSE_ROWS = 4 };
 /* Enough pieces of work for a large machine, while each remains worth handing out. */
 enum { ENOUGH_TASKS = 256, LEAST_TASK = 32 * KIB };
 /* Reading whole rows is fastest, so they are narrowed only for want of this many tasks. */
-enum { FEW_TASKS = 4, LEAST_STRIP = 128 * KIB, LEAST_RUN_BYTES = 1 * KIB };
+enum { FEW_TASKS = 4, LEAST_RUN_BYTES = 1 * KIB };
+enum { SHARED_STRIPS = 128 * KIB }; /* the elements from which a second strip repays its thread */
 enum { JOINED_SLICES = 1024 };
 
 /* The input with only the reduced dimensions, or only the others. */
@@ -78,7 +79,7 @@ static struct extents direct_tile(const struct tiling *t, const struct step *ste
 
     int64_t count = view_count(step->in[0]);
     int64_t matrices = count / (whole.rows * whole.columns);
-    int64_t tasks = min_i64(max_i64(count / LEAST_STRIP, 1), FEW_TASKS);
+    int64_t tasks = count < SHARED_STRIPS ? 1 : count < 4 * SHARED_STRIPS ? 2 : FEW_TASKS;
     int64_t strips = ceil_div(tasks, matrices * most_parts(step));
     int64_t columns =
         (int64_t)round_up((size_t)ceil_div(whole.columns, strips),
