@@ -59,3 +59,21 @@ def test_log_sigmoid_takes_an_empty_buffer(library):
     outputs = {"out": Out(x.dtype, (11,)), "buffer": Out(x.dtype, (0,))}
     results = run(library, "aclnnLogSigmoidForward", self=x, **outputs)
     torch.testing.assert_close(results["out"], functional.logsigmoid(x))
+
+
+def test_exact_gelu_gradient_keeps_its_digits_where_it_changes_sign(each_isa):
+    x = torch.cat([torch.linspace(-2, 2, 40001), torch.linspace(-0.7519, -0.7517, 4001)])
+    grad = torch.full_like(x, 1e30)
+    truth = torch.ops.aten.gelu_backward(grad.double(), x.double())
+    arguments = {"gradOutput": grad, "self": x, "gradInput": Out(x.dtype, x.shape)}
+    for library in each_isa:
+        found = run(library, "aclnnGeluBackwardV2", approximate="none", **arguments)["gradInput"]
+        torch.testing.assert_close(found, truth.float())
+
+
+def test_elu_gradient_of_a_huge_result_does_not_overflow_early(library):
+    grad, result = torch.tensor([0.25]), torch.tensor([-3e38])
+    arguments = {"gradOutput": grad, "selfOrResult": result, "gradInput": Out(grad.dtype, (1,))}
+    options = {"alpha": 1, "scale": 1, "inputScale": 2, "isResult": True}
+    found = run(library, "aclnnEluBackward", **arguments, **options)["gradInput"]
+    assert torch.equal(found, result / 2)

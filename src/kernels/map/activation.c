@@ -38,10 +38,29 @@ INLINE vreal gelu_tanh_derivative(vreal x)
     return vfma(x, s.derivative * inner_derivative, s.value);
 }
 
+/* For fp32: the derivative at -t, for t >= 0. Its root is a factor, so that nothing cancels there.
+ * Fit: 'erfc(x/2**.5)/2*np.exp(x*x/2)-x/(2*np.pi)**.5' 0 13.3 --factor 'ROOT-x'
+ *      --variable '1/(x+3)' --unit '(ROOT-x)/2*(1+x*x)' --powers 0 1 ... */
+INLINE vreal gelu_erf_derivative_left(vreal t)
+{
+    const double root = 0.7517915246935645;
+    t = vmin(vconst(13.27), t); /* where the power below is 0 */
+    vreal to_root = ((real)root - t) + (real)(root - (real)root);
+    vreal rest = vpoly(1 / (t + 3), 0.399260432, 0.286946356, 0.937178135, -0.238518655, 10.5836983,
+                       -15.7076244, 6.45117521);
+    struct split_power gaussian = split_power(t * t, vconst(-M_LOG2E / 2), 0);
+    return to_root * rest * (exp2_fraction(F32, gaussian.fraction) * gaussian.power);
+}
+
 INLINE vreal gelu_erf_derivative(vreal x)
 {
-    vreal density = vexp(x * x * (real)-0.5, false) * (real)(M_2_SQRTPI * M_SQRT1_2 / 2);
-    return vfma(x, density, times_normal_cdf(vconst(1), x, false));
+    if (REAL_IS_F64) {
+        vreal density = vexp(x * x * (real)-0.5, false) * (real)(M_2_SQRTPI * M_SQRT1_2 / 2);
+        return vfma(x, density, times_normal_cdf(vconst(1), x, false));
+    }
+    /* An infinity gives NaN, as in the formula. */
+    vreal left = vfma(x, vconst(0), gelu_erf_derivative_left(vabs(x)));
+    return vselect(x < 0, left, 1 - left);
 }
 
 INLINE struct logit fast_gelu_logit(vreal x) { return plain_logit(x * (real)FAST_GELU_SCALE); }
@@ -143,7 +162,7 @@ INLINE vreal elu_backward(struct lanes x)
 INLINE vreal elu_backward_from_result(struct lanes x)
 {
     vreal alpha = x.p[0], scale = x.p[1], input_scale = x.p[2];
-    return x.a * vselect(x.b <= 0, (x.b + alpha * scale) * input_scale, scale);
+    return vselect(x.b <= 0, x.a * input_scale * (x.b + alpha * scale), x.a * scale);
 }
 
 /* ---- Kernels ---- */
