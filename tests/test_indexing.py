@@ -324,3 +324,13 @@ def test_elements_of_many_short_rows(libraries, columns):
         ("aclnnIndex", {"self": x[0], "indices": [whole, chosen]}),
     ):
         Case(ENTRIES[name], sample).check_on_all(libraries)
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int8, torch.int16], ids=str)
+def test_scattered_mean_wraps_in_a_narrow_integer(library, dtype):
+    """Sums overflow, and in 8 bits so do the counts: to a negative number, to 0, and past it."""
+    index = torch.arange(4).repeat_interleave(torch.tensor([1, 199, 255, 300]))
+    x, source = (torch.full((it,), torch.iinfo(dtype).max - 2, dtype=dtype) for it in (5, 755))
+    arguments = {"self": x, "dim": 0, "index": index, "src": source, "out": Out(dtype, (5,))}
+    found = run(library, "aclnnScatterReduce", reduce=5, includeSelf=True, **arguments)["out"]
+    assert torch.equal(found, x.scatter_reduce(0, index, source, "mean"))

@@ -1,5 +1,6 @@
 #include "ops/index/scatter.h"
 
+#include "plan/fill.h"
 #include "plan/overlap.h"
 #include "plan/reduce.h"
 
@@ -51,7 +52,7 @@ static const view *plan_identity(struct plan *p, enum index_op op, enum dtype dt
     return plan_integer(p, op == INDEX_MAX ? ~highest : highest);
 }
 
-static void plan_divide_by_arrivals(struct plan *p, const view *sums,
+static void plan_divide_by_arrivals(struct plan *p, const view *out, const view *sums,
                                     const struct selection *selection, bool include_self)
 {
     bool exact = dtype_in(sums->dtype, INTS);
@@ -60,7 +61,18 @@ static void plan_divide_by_arrivals(struct plan *p, const view *sums,
     if (!include_self)
         plan_scatter_step(p, INDEX_ASSIGN, counts, selection, plan_integer(p, 0));
     plan_scatter_step(p, INDEX_ADD, counts, selection, plan_integer(p, 1));
-    plan_map_step(p, exact ? MAP_DIV_FLOOR : MAP_DIV, sums->dtype, sums, VIEWS(sums, counts));
+    if (!exact || out->dtype == sums->dtype) {
+        plan_map_step(p, exact ? MAP_DIV_FLOOR : MAP_DIV, sums->dtype, out, VIEWS(sums, counts));
+        return;
+    }
+
+    /* In PyTorch both wrap around in the narrow type, and a count that comes to 0 is taken as 1. */
+    const view *wrapped = plan_dense_as(p, counts, out->dtype);
+    const view *is_zero = plan_temp_like(p, BOOL, wrapped);
+    plan_map_step(p, MAP_EQUAL, out->dtype, is_zero, VIEWS(wrapped, plan_integer(p, 0)));
+    plan_fill_where(p, wrapped, is_zero, plan_integer(p, 1));
+    plan_map_step(p, MAP_DIV_FLOOR, out->dtype, out,
+                  VIEWS(plan_dense_as(p, sums, out->dtype), wrapped));
 }
 
 void plan_scatter_reduce(struct plan *p, const view *self, int64_t dim, const view *index,
@@ -102,8 +114,9 @@ void plan_scatter_reduce(struct plan *p, const view *self, int64_t dim, const vi
         plan_scatter_step(p, INDEX_ASSIGN, result, &selection, plan_identity(p, op, dtype));
     plan_scatter_step(p, op, result, &selection, source);
     if (reduce == REDUCE_CODE_MEAN)
-        plan_divide_by_arrivals(p, result, &selection, include_self);
-    plan_copy(p, out, result);
+        plan_divide_by_arrivals(p, out, result, &selection, include_self);
+    else
+        plan_copy(p, out, result);
 }
 
 void plan_scatter(struct plan *p, const view *self, int64_t dim, const view *index,
