@@ -56,7 +56,8 @@ moving_entry(
 )
 moving_entry(
     "aclnnSlice",
-    aten.slice,
+    # A copy, since PyTorch cannot take the real part of a view with the longest step here.
+    lambda *it: aten.slice(*it).clone(memory_format=torch.contiguous_format),
     table(
         "dim start end step",
         ((3, 5), 1, 1, 4, 2),

@@ -6,7 +6,7 @@ from tests.harness.samples import FULL
 SORTABLE = REALS + WIDE_UNSIGNED
 BAD_DIM = Refusal("dim is 2", {"dim": 2})
 # Each way of sorting: short rows side by side, by rank in one or several groups, by radix,
-# , and by all threads.
+# and by all threads.
 SLICES = (
     ((3, 5), 1),
     ((), 0),
@@ -63,8 +63,15 @@ def kthvalue_samples(g, dtype):
             yield {"self": x, "k": k, "dim": dim, "keepDim": g.rng.random() < 0.5}
 
 
+def sort(x, dim, descending):
+    """PyTorch sorts a long vector in a way that lacks the wide unsigned types, but not a row."""
+    if x.dim() == 1:
+        return tuple(it[0] for it in x[None].sort(stable=True, descending=descending))
+    return tuple(x.sort(stable=True, dim=dim, descending=descending))
+
+
 def ranks(x, dim, descending, first, count):
-    results = x.sort(stable=True, dim=dim, descending=descending)
+    results = sort(x, dim, descending)
     return [it.narrow(dim, first, count) if x.dim() else it for it in results]
 
 
@@ -75,13 +82,13 @@ def sorting_entry(name, reference, samples, dtypes=SORTABLE, **options):
 
 sorting_entry(
     "aclnnSort",
-    lambda x, _, dim, descending: tuple(x.sort(stable=True, dim=dim, descending=descending)),
+    lambda x, _, dim, descending: sort(x, dim, descending),
     sort_samples(stable=False),
     refusals=[BAD_DIM, Refusal("indicesOut is int8", {"indicesOut": Out(torch.int8, (3, 5))})],
 )
 sorting_entry(
     "aclnnArgsort",
-    lambda x, dim, descending: x.argsort(stable=True, dim=dim, descending=descending),
+    lambda x, dim, descending: sort(x, dim, descending)[1],
     sort_samples(out=Out(torch.int32)),
     refusals=[BAD_DIM],
 )
