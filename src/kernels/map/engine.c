@@ -115,7 +115,8 @@ static bool exceeds_cache(const struct map_job *job, const struct step *step)
     int64_t bytes = view_count(step->out[0]) * dtype_size(step->out[0]->dtype);
     for (int i = 1; i < job->nest.operands; i++)
         bytes += view_count(step->in[i - 1]) * dtype_size(job->operands[i].dtype);
-    return bytes > (int64_t)settings.last_level_cache;
+    /* Hardware cannot prefetch for a transposition, so it suffers long before the cache is full. */
+    return bytes > (int64_t)settings.last_level_cache / (transposed_dimension(job) ? 2 : 1);
 }
 
 /* With only a few chunks, an odd one out would keep threads waiting and move between caches. */
