@@ -53,8 +53,6 @@ static void finish_gradient(const struct rows_tile *tile)
 INLINE void visit_gradient(void *context, struct place at)
 {
     struct gradient_row *r = context;
-    prefetch_at(r->y_ahead, at);
-    prefetch_at(r->dy_ahead, at);
     struct block y = load_at(r->y, at);
     struct block dy = load_at(r->dy, at);
     struct block dx =
@@ -62,12 +60,24 @@ INLINE void visit_gradient(void *context, struct place at)
     store_at(r->out, at, dx, r->stream);
 }
 
+INLINE void visit_gradient_and_prefetch(void *context, struct place at)
+{
+    const struct gradient_row *r = context;
+    prefetch_at(r->y_ahead, at);
+    prefetch_at(r->dy_ahead, at);
+    visit_gradient(context, at);
+}
+
 INLINE void write_gradients_as(enum dtype dtype, const struct rows_tile *tile, bool logarithmic)
 {
     for (int64_t row = 0; row < tile->rows; row++) {
         struct gradient_row r = gradient_row_at(tile, row, logarithmic);
         r.total = block_of((real)tile->known[row].at[0]);
-        for_blocks(dtype, tile->columns, visit_gradient, &r);
+        /* Nearby rows are prefetched only where exponentials leave the loads time for it. */
+        if (tile->far || logarithmic)
+            for_blocks(dtype, tile->columns, visit_gradient_and_prefetch, &r);
+        else
+            for_blocks(dtype, tile->columns, visit_gradient, &r);
     }
 }
 
