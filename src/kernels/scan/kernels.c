@@ -203,6 +203,12 @@ INLINE void scan_across(enum scan_op op, enum dtype dtype, struct scan_tile t, b
     }
 }
 
+/* A few fours of floats are no faster than a loop over the elements. */
+INLINE bool passes_pay(enum dtype dtype, int64_t columns)
+{
+    return dtype == F32 ? columns <= FEW_COLUMNS || columns > 2 * SHORT_ROW : columns < SHORT_ROW;
+}
+
 INLINE void scan(enum scan_op op, enum dtype dtype, const struct scan_tile *t)
 {
     bool plain = !is_extreme(op) && dtype != C128;
@@ -210,7 +216,7 @@ INLINE void scan(enum scan_op op, enum dtype dtype, const struct scan_tile *t)
     if (t->along) {
         if (!stores)
             scan_along(op, dtype, *t, false);
-        else if (plain && (dtype == F32 || t->columns < SHORT_ROW))
+        else if (plain && passes_pay(dtype, t->columns))
             scan_in_passes(op, dtype, *t, true, true);
         else
             scan_along(op, dtype, *t, true);
