@@ -69,6 +69,17 @@ def test_exact_sums_in_every_layout(libraries, size):
             assert torch.equal(found, truth.to(dtype)), (library.label, names, dtype)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+@pytest.mark.parametrize("n", [3, 4, 5, 7, 8, 18])
+def test_batches_of_tiny_products(each_isa, n, dtype):
+    g = Generator(n)
+    a, b = whole_numbers(g, (5, 3, 5), dtype), whole_numbers(g, (5, 5, n), dtype)
+    arguments = {"self": a, "mat2": b, "out": Out(dtype, (5, 3, n)), "cubeMathType": 0}
+    for library, names in itertools.product(each_isa, ((), ("self",), ("mat2",), ("out",))):
+        found = result_of(library, "aclnnBatchMatMul", arguments, transposing(*names))
+        assert torch.equal(found, a @ b), (library.label, names)
+
+
 @pytest.mark.parametrize("size", SIZES, ids=str)
 def test_the_same_bits_on_any_number_of_threads(libraries, size):
     m, k, n = size
