@@ -75,12 +75,12 @@ def test_device(foothill: Path, variables: dict[str, str]) -> None:
 
 
 def test_models_and_training(foothill: Path) -> None:
-    command = *suite("models.py", "training.py"), "-k", "not any_mode"
+    command = *suite("models.py", "training.py"), "-k", "not any_mode and not default_mode"
     assert run(foothill, "run", *command, TORCH_NPU_USE_COMPATIBLE_IMPL="1").returncode == 0
 
 
 def test_models_and_training_in_the_default_mode(foothill: Path) -> None:
-    command = *suite("models.py", "training.py"), "-k", "any_mode or tokens"
+    command = *suite("models.py", "training.py"), "-k", "any_mode or default_mode or tokens"
     assert run(foothill, "run", *command, TASK_QUEUE_ENABLE="1").returncode == 0
 
 
@@ -93,7 +93,7 @@ def test_operators_by_name(foothill: Path) -> None:
 def test_check_finds_nothing(foothill: Path, caching: bool) -> None:
     """Without torch_npu's cache, each tensor is a block of its own, and the checks are sharper."""
     suppressions = foothill.parents[1] / "share/foothill/torch_npu.supp"
-    command = *suite("models.py", "training.py"), "-k", "not real"
+    command = *suite("models.py", "training.py"), "-k", "not real and not default_mode"
     variables = {"TORCH_NPU_USE_COMPATIBLE_IMPL": "1"}
     if not caching:
         variables["PYTORCH_NO_NPU_MEMORY_CACHING"] = "1"

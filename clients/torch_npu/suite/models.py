@@ -10,7 +10,7 @@ import torch
 import transformers
 
 from clients.torch_npu.pretrained import DISTILBERT, GPT2, RESNET, load, tokenise
-from clients.torch_npu.suite.accuracy import DTYPES, assert_matches, precision, relative_error
+from clients.torch_npu.suite.accuracy import DTYPES, assert_matches, precision
 
 FULL = os.environ.get("FOOTHILL_TEST_FULL") == "1"
 LLAMA = "llama"
@@ -121,8 +121,15 @@ def test_outputs_match_the_cpus(case: Case, dtype: torch.dtype) -> None:
     assert_matches(infer(case, "npu", dtype), infer(case, "cpu", dtype), exact)
 
 
+class TanhGelu(torch.overrides.TorchFunctionMode):
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        form = {"approximate": "tanh"} if function is torch.nn.functional.gelu else {}
+        return function(*args, **(kwargs or {}) | form)
+
+
 @pytest.mark.parametrize("case", cases(GPT2, DISTILBERT, RESNET), indirect=True)
-def test_outputs_are_close_in_any_mode(case: Case) -> None:
-    """The tanh form of GELU, which torch_npu takes by default, is up to 5e-4 off the erf form."""
-    on_npu, on_cpu = (infer(case, it, torch.float32) for it in ("npu", "cpu"))
-    assert relative_error(on_npu, on_cpu.double()) < 2e-3
+def test_outputs_match_in_the_default_mode(case: Case) -> None:
+    """There torch_npu takes the tanh form of GELU, whichever the model asks for."""
+    with TanhGelu():
+        on_cpu, exact = (infer(case, "cpu", it) for it in (torch.float32, torch.float64))
+    assert_matches(infer(case, "npu", torch.float32), on_cpu, exact)
